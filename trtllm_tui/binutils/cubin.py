@@ -7,9 +7,9 @@ import struct
 from collections.abc import Iterator
 from typing import NamedTuple
 
-_FATBIN_SECTIONS = (".nv_fatbin", "__nv_relfatbin")
-_FATBIN_HEADER = struct.Struct("<IHHQ")  # magic, version, its size, the size of its entries
-_FATBIN_MAGIC = 0xBA55ED50
+from trtllm_tui.binutils import elf, fatbin
+
+_FATBIN_SECTIONS = (fatbin.SECTION, "__nv_relfatbin")
 _ENTRY_HEADER = struct.Struct("<H2xIQI8xI8xQ8xQ")
 _MACHINE_CODE = 2
 _LZ4, _ZSTD = 0x2000, 0x8000
@@ -51,34 +51,28 @@ def kernels_in(object_file: bytes) -> list[Kernel]:
         raise ValueError("unknown layout") from error
 
 
-def _sections(elf: bytes) -> dict[str, bytes]:
-    (table,) = struct.unpack_from("<Q", elf, 0x28)
-    count, names_index = struct.unpack_from("<HH", elf, 0x3C)
-    headers = [struct.unpack_from("<I20xQQ", elf, table + 64 * index) for index in range(count)]
-    names = headers[names_index][1]
-    return {_text(elf, names + name): elf[start : start + size] for name, start, size in headers}
+def _sections(content: bytes) -> dict[str, bytes]:
+    if not (found := elf.sections(content)):
+        raise ValueError("unknown layout")
+    return {each.name: each.of(content) for each in found}
 
 
-def _text(data: bytes, start: int) -> str:
-    return data[start : data.index(0, start)].decode(errors="replace")
-
-
-def _cubins(fatbin: bytes) -> Iterator[tuple[int, bytes]]:
-    if not fatbin:
+def _cubins(content: bytes) -> Iterator[tuple[int, bytes]]:
+    if not content:
         return
-    magic, _, position, length = _FATBIN_HEADER.unpack_from(fatbin)
-    if magic != _FATBIN_MAGIC:
+    magic, _, position, length = fatbin.HEADER.unpack_from(content)
+    if magic != fatbin.MAGIC:
         raise ValueError("unknown layout")
     end = position + length
     while position < end:
-        fields = _ENTRY_HEADER.unpack_from(fatbin, position)
+        fields = _ENTRY_HEADER.unpack_from(content, position)
         kind, header, size, packed, architecture, flags, unpacked = fields
         start = position + max(header, _ENTRY_HEADER.size)
         position = start + size
         if kind == _MACHINE_CODE and flags & (_LZ4 | _ZSTD):
-            yield architecture, _decompress(fatbin[start : start + packed], flags, unpacked)
+            yield architecture, _decompress(content[start : start + packed], flags, unpacked)
         elif kind == _MACHINE_CODE:
-            yield architecture, fatbin[start:position]
+            yield architecture, content[start:position]
 
 
 def _decompress(data: bytes, flags: int, size: int) -> bytes:
@@ -111,7 +105,7 @@ def _kernels(sections: dict[str, bytes], architecture: int) -> Iterator[Kernel]:
     for index, registers in figures[_REGISTERS].items():
         name, other = struct.unpack_from("<IxB", sections[".symtab"], 24 * index)
         if other & _IS_KERNEL:
-            symbol = _text(sections[".strtab"], name)
+            symbol = elf.text_at(sections[".strtab"], name)
             local_bytes = figures[_FRAME_SIZE].get(index, 0)
             spills = _spills(sections.get(f".nv.info.{symbol}", b"")) if local_bytes else 0
             code = sections.get(f".text.{symbol}", b"")

@@ -74,10 +74,10 @@ class Compiler:
         self._tool = build.tool(tools.runner)
         self.inputs = CompileInputs(build.folder, tools.runner, tools.hashes)
         self._headers = PrecompiledHeaders(folder / "headers", tools.runner, self._cache)
-        self._device_only = DeviceOnly(tools.runner, self.files.by_path)
+        self._device_only = DeviceOnly(self.files.by_path)
         self._units: dict[str, Unit] = {}
-        self._enabled = self._project.config.build.shortcuts
-        self._takes_shortcuts = self._enabled and options.shortcuts
+        self.has_shortcuts = self._project.config.build.shortcuts
+        self._takes_shortcuts = self.has_shortcuts and options.shortcuts
         self._provisional = self._takes_shortcuts and options.provisional
         self._line_info = options.line_info
         self.compiled: list[Unit] = []
@@ -104,7 +104,7 @@ class Compiler:
     def _usable_variants(self, unit: Unit) -> list[str]:
         if self._needs_line_info(unit):
             return ["lineinfo"]
-        shortcuts = ["pch", self._local_gpu_variant] if self._enabled else []
+        shortcuts = ["pch", self._local_gpu_variant] if self.has_shortcuts else []
         return ["plain", *shortcuts, *(["provisional"] if self._provisional else [])]
 
     def _needs_line_info(self, unit: Unit) -> bool:
@@ -116,7 +116,7 @@ class Compiler:
 
     def flags(self, unit: Unit) -> list[str]:
         flags = unit.command.flags
-        narrowed = for_local_gpus(flags, machine.architectures()) if self._enabled else flags
+        narrowed = for_local_gpus(flags, machine.architectures()) if self.has_shortcuts else flags
         return flags if narrowed == flags or self._reads_architecture_list else narrowed
 
     @cached_property
@@ -168,15 +168,21 @@ class Compiler:
             with self._tasks(provisional) as tasks:
                 for task in tasks:
                     task()
-        elif self._enabled:
+        elif self.has_shortcuts:
             self.inputs = self.inputs.anew()
-            self._prune_headers([unit for unit in self.units if self._is_own_kernel(unit)])
+            self._prune_headers([unit for unit in self.units if self.is_own_kernel(unit)])
             self._headers.prepare(filter(_can_be_precompiled, own))
 
-    def _is_own_kernel(self, unit: Unit) -> bool:
+    def is_own_kernel(self, unit: Unit) -> bool:
         """A compiled CUDA file that is the project's, or includes one that is."""
         reads_own_file = not self.files.by_path.keys().isdisjoint(unit.cache.files)
         return unit.command.is_cuda and unit.object is not None and reads_own_file
+
+    def host_key(self, unit: Unit) -> str:
+        """It stays the same across edits inside device code, however they were compiled."""
+        if self.has_shortcuts and self.is_own_kernel(unit):
+            return self._device_only.host_key(unit, self.flags(unit))
+        return unit.cache.key
 
     def _prune_headers(self, kernels: Sequence[Unit]) -> None:
         """For those that were edited last, as each takes about as long as its compile."""
@@ -194,7 +200,7 @@ class Compiler:
 
         self.inputs = self.inputs.anew()
         is_current = self._cache(self._objects, unit.source, unit.command).key == unit.cache.key
-        if not (self._enabled and is_current and self._is_own_kernel(unit)):
+        if not (self.has_shortcuts and is_current and self.is_own_kernel(unit)):
             return None
         headers = PrunedHeaders(self.tools.runner, unit, self.flags(unit))
         headers.prepare({unit.source, *self.files.by_path}, self.inputs)
@@ -280,7 +286,7 @@ class Compiler:
 
     def _file(self, unit: Unit, variant: str, made: Path, files: list[str], started: int) -> None:
         unit.object = unit.cache.add(variant, made, files, started)
-        if self._is_own_kernel(unit) and variant != "lineinfo":
+        if self.is_own_kernel(unit) and variant != "lineinfo":
             self._device_only.remember(unit, self.flags(unit))
 
 

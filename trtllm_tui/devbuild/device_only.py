@@ -7,10 +7,10 @@ import re
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
+from trtllm_tui.binutils.fatbin import fatbin_of, with_fatbin
 from trtllm_tui.cpp.device_code import without_device_bodies
 from trtllm_tui.devbuild.unit import Unit
 from trtllm_tui.system.hashes import digest, digest_of
-from trtllm_tui.system.process import Command, Runner
 
 _KERNEL_IN_PTX = re.compile(rb"\.entry (\w+)")
 _PRIVATE_NAME = re.compile(rb"(\d\d)(_GLOBAL__N_|_INTERNAL)(_[0-9a-f]{8}_\w+)")
@@ -25,26 +25,25 @@ def module_id_in(host_code: bytes) -> bytes | None:
 
 
 class DeviceOnly:
-    def __init__(self, runner: Runner, own_files: Collection[str]) -> None:
-        self._runner = runner
+    def __init__(self, own_files: Collection[str]) -> None:
         self._own_files = own_files
 
-    def _host_key(self, unit: Unit, flags: Sequence[str]) -> str:
+    def host_key(self, unit: Unit, flags: Sequence[str]) -> str:
+        """A hash of all that the unit's host code is compiled from."""
         inputs = dict(unit.cache.inputs)
         for file in filter(self._own_files.__contains__, inputs):
-            inputs[file] = digest(without_device_bodies(Path(file).read_bytes()))
+            if digest(content := Path(file).read_bytes()) == inputs[file]:  # or it was saved since
+                inputs[file] = digest(without_device_bodies(content))
         return digest_of(inputs, flags)
 
     def remember(self, unit: Unit, flags: Sequence[str]) -> None:
         """Note a fully compiled object as the one whose host code later edits can keep."""
-        unit.cache.note(host_key=self._host_key(unit, flags), host_object=str(unit.object))
+        unit.cache.note(host_key=self.host_key(unit, flags), host_object=str(unit.object))
 
     def host_code(self, unit: Unit, flags: Sequence[str]) -> bytes | None:
         """That object, if only device code has been edited since."""
         notes = unit.cache.notes
-        if unit.cache.is_intact(notes.host_object) and notes.host_key == self._host_key(
-            unit, flags
-        ):
+        if unit.cache.is_intact(notes.host_object) and notes.host_key == self.host_key(unit, flags):
             return Path(notes.host_object).read_bytes()
         return None
 
@@ -52,9 +51,10 @@ class DeviceOnly:
         """Write the object with the fat binary in the folder `passes`, if the two fit together."""
         ptx = b"".join(path.read_bytes() for path in passes.glob("*.ptx"))
         kernels = _KERNEL_IN_PTX.findall(ptx)  # the host code finds them by name
-        if not (kernels and all(name + b"\0" in host_code for name in kernels)):
+        if not (
+            kernels and fatbin_of(host_code) and all(name + b"\0" in host_code for name in kernels)
+        ):
             return False
-        output.write_bytes(host_code)
         (fatbin,) = passes.glob("*.fatbin")
-        swap: Command = ["objcopy", f"--update-section=.nv_fatbin={fatbin}", output]
-        return self._runner.run(swap, quiet=True).ok
+        output.write_bytes(with_fatbin(host_code, fatbin.read_bytes()))
+        return True

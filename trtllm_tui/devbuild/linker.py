@@ -10,6 +10,7 @@ from trtllm_tui.cmake.link_inputs import LinkInputs
 from trtllm_tui.cpp.suffixes import is_source
 from trtllm_tui.devbuild.compiler import Compiler, ToolError
 from trtllm_tui.devbuild.definitions import SupportFinder, Symbol
+from trtllm_tui.devbuild.device_code_swap import Places, find_device_code, swap_device_code
 from trtllm_tui.devbuild.entry_point import VERSION_SCRIPT
 from trtllm_tui.devbuild.plan import LibraryPlan, why_not_alone
 from trtllm_tui.devbuild.unit import Unit
@@ -31,6 +32,8 @@ class _LastLink(Versioned):
     support: list[str] = []
     needs_tree: str | None = None
     inputs: LinkInputs = LinkInputs()
+    host_digest: str = ""  # as `key`, but for the device code
+    places: Places = {}
 
 
 class DevLibrary:
@@ -73,10 +76,21 @@ class DevLibrary:
     def is_current(self) -> bool:
         return (self._last.key, self._last.library) == (self._key(), stamp(self.path))
 
+    @property
+    def host_key(self) -> str:
+        """It stays the same across edits inside device code."""
+        return self._key_of(map(self._compiler.host_key, self.units))
+
     def _key(self) -> str:
+        return self._key_of(str(unit.object) for unit in self.units)
+
+    def _host_digest(self) -> str:
+        return self._key_of(f"{unit.source} {unit.host_digest}" for unit in self.units)
+
+    def _key_of(self, objects: Iterable[str]) -> str:
         # The linker reads these too, and a new library has `load` and `check` run again.
         loader = [self._runner.env.get(name) for name in ("LD_LIBRARY_PATH", "LD_PRELOAD")]
-        return digest_of([str(unit.object) for unit in self.units], self._inputs, loader)
+        return digest_of(list(objects), self._inputs, loader)
 
     def link(self) -> None:
         self.needs_tree = None
@@ -95,13 +109,29 @@ class DevLibrary:
         is_as_before = self._last.key and not self.needs_tree
         if is_as_before and not why_not_alone(self._compiler, self._support):
             with suppress(ToolError):
-                self.link_to(self.path, {})
-                self._note_link()
+                if not (places := self._swap_device_code()):
+                    self.link_to(self.path, {})
+                self._note_link(places)
 
-    def _note_link(self) -> None:
-        support = [unit.command.file for unit in self._support]
+    def _swap_device_code(self) -> Places | None:
+        last = self._last
+        is_alike = (last.host_digest, last.library) == (self._host_digest(), stamp(self.path))
+        if is_alike and last.places and self._compiler.has_shortcuts:
+            return swap_device_code(self.path, self.units, last.places)
+        return None
+
+    def _note_link(self, places: Places | None = None) -> None:
+        if not (places or self.needs_tree):
+            kernels = list(filter(self._compiler.is_own_kernel, self.units))
+            places = find_device_code(self.path, self.units, kernels)
         self._last = _LastLink(
-            self._key(), stamp(self.path), support, self.needs_tree, self._inputs
+            self._key(),
+            stamp(self.path),
+            [unit.command.file for unit in self._support],
+            self.needs_tree,
+            self._inputs,
+            self._host_digest(),
+            places or {},
         )
         store.save(self._record, self._last)
 

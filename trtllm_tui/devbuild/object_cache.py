@@ -6,6 +6,7 @@ from pathlib import Path
 
 import msgspec
 
+from trtllm_tui.binutils import fatbin
 from trtllm_tui.cmake.compile_commands import CompileCommand
 from trtllm_tui.cmake.compile_inputs import CompileInputs
 from trtllm_tui.model.versioned import Versioned
@@ -31,6 +32,7 @@ class _Index(Versioned, kw_only=True):
     key: str = ""  # of `inputs`
     folders: dict[str, str] = {}  # while these hold the same names, it finds the same headers
     objects: dict[str, str] = {}  # their hashes by path, oldest first
+    host_digests: dict[str, str] = {}  # of those that have device code
     notes: Notes = Notes()
 
 
@@ -115,6 +117,9 @@ class ObjectCache:
             self.key = digest_of(self.inputs)[:20]
         destination = Path(f"{self.path(variant)}{made.suffix}")
         destination.parent.mkdir(parents=True, exist_ok=True)
+        if self._command.is_cuda:  # so that a library has room for later device code
+            made.write_bytes(content := fatbin.with_room(made.read_bytes()))
+            self._index.host_digests[str(destination)] = fatbin.host_digest(content)
         made.replace(destination)
         objects = self._index.objects
         objects.pop(str(destination), None)
@@ -122,6 +127,10 @@ class ObjectCache:
         self._prune(keep)
         self._save_inputs()
         return destination
+
+    def host_digest(self, path: Path | None) -> str:
+        """Equal for two objects of this cache only if they differ in no more than device code."""
+        return self._index.host_digests.get(str(path), str(path))
 
     @property
     def is_new(self) -> bool:
@@ -142,6 +151,7 @@ class ObjectCache:
     def _prune(self, keep: int) -> None:
         kept = {*list(self._index.objects)[-keep:], self.notes.host_object}
         self._index.objects = {p: filed for p, filed in self._index.objects.items() if p in kept}
+        self._index.host_digests = {p: d for p, d in self._index.host_digests.items() if p in kept}
         for folder in {path.parent for path in self.folder.glob("*/*")}:
             if not any(path.startswith(f"{folder}/") for path in self._index.objects):
                 shutil.rmtree(folder)

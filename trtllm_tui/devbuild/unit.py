@@ -28,6 +28,10 @@ class Unit(msgspec.Struct):
     def is_provisional(self) -> bool:
         return self.object is not None and self.object.parent.suffix == ".provisional"
 
+    @property
+    def host_digest(self) -> str:
+        return self.cache.host_digest(self.object)
+
 
 class CompileResult(msgspec.Struct, frozen=True):
     finished: ProcessResult

@@ -33,7 +33,7 @@ def with_op_contracts(
         return later if first.status == "failed" else later.giving(Deferred())
 
     context.begin(f"the contract of {names}")
-    contracts, imports = check_op_contracts(job, due)
+    contracts, imports = check_op_contracts(job, fingerprint, due)
     fingerprint.learn_more(imports)
     details = replace(
         details, op_contracts=tuple(map(contract_result, contracts)), op_contracts_due=()

@@ -24,6 +24,11 @@ class Compiled(msgspec.Struct, frozen=True):
     build_stock: Callable[[], StockBuild | str] | None = None  # if there are stock targets
     dev_build: tuple[Compiler, Mapping[str, DevLibrary]] | None = None  # unless it needs the tree
 
+    def host_keys(self) -> dict[str, str]:
+        """For each dev library, a hash that no edit inside device code changes."""
+        libraries = self.dev_build[1].values() if self.dev_build else ()
+        return {str(library.path): library.host_key for library in libraries}
+
 
 class Loadable(msgspec.Struct, frozen=True):
     """The libraries that hold the project's latest code: dev libraries, or else the tree's."""

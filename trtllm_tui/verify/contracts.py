@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Literal
+from typing import Literal, cast
 
 from trtllm_tui.cpp.cache import read_code
 from trtllm_tui.cpp.names import short_name
@@ -11,22 +11,25 @@ from trtllm_tui.cpp.suffixes import is_code
 from trtllm_tui.model.report import Diagnostic
 from trtllm_tui.model.verdict import CaseResult, ContractResult, Violation
 from trtllm_tui.system import machine
+from trtllm_tui.verify.fingerprint import CheckFingerprint
 from trtllm_tui.verify.job import CheckJob
 from trtllm_tui.verify.results import CheckResults
-from trtllm_tui.worker.messages.checks import CheckContracts, Contract, MethodProblem
+from trtllm_tui.worker.messages.checks import CheckContracts, Contract, Contracts, MethodProblem
 from trtllm_tui.workers.check_files import CheckReader, NoTorchError, check_files
 
 _OUTPUT_LINES = 4
 IF_STOCKS_FAULT = "The unedited tree has the same fault, so your edit is not the cause."
 
 
-def check_contracts(job: CheckJob, reader: CheckReader, results: CheckResults) -> None:
+def check_contracts(
+    job: CheckJob, reader: CheckReader, fingerprint: CheckFingerprint, results: CheckResults
+) -> None:
     """Examine each of the project's plugins, and list the cases that its checks declare."""
     own = tuple((creator.name, creator.version) for creator in job.own.creators)
     files = check_files(job.project.root)
     task = CheckContracts(job.libraries, files, own, _has_gpu(job), job.own.schemas)
     try:
-        answer = reader.call(task)
+        answer = _ask_or_recall(job, reader, fingerprint, task)
     except NoTorchError:
         results.values_note = "the target Python has no torch"
         results.unverified.append("checks/: reading them takes torch, which is not installed")
@@ -45,6 +48,22 @@ def check_contracts(job: CheckJob, reader: CheckReader, results: CheckResults) -
         results.unverified += [f"{contract.plugin}: {gap}" for gap in contract.unchecked]
         results.diagnostics += [at_method(job, contract, each) for each in contract.violations]
         results.diagnostics += [at_method(job, contract, w, "warning") for w in contract.warnings]
+
+
+def _ask_or_recall(
+    job: CheckJob, reader: CheckReader, fingerprint: CheckFingerprint, task: CheckContracts
+) -> Contracts:
+    """The contracts are calls of host code. A provisional verdict takes kept ones as they were."""
+    workers = job.tools.workers
+    if job.is_provisional and not job.recheck and CheckContracts in workers.answers:
+        key, known = workers.answers[CheckContracts]
+        if key == fingerprint.of_host_code(known.imports):
+            return cast(Contracts, known)
+    workers.answers.pop(CheckContracts, None)
+    answer = reader.call(task)
+    if workers.keep_warm and not any(contract.violations for contract in answer.contracts):
+        workers.answers[CheckContracts] = (fingerprint.of_host_code(answer.imports), answer)
+    return answer
 
 
 def _build_stock(job: CheckJob, results: CheckResults) -> None:

@@ -2,7 +2,8 @@
 
 import os
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import cache
 from pathlib import Path
 
 from trtllm_tui import __version__
@@ -25,8 +26,9 @@ class _KnownImports(Versioned):
 class CheckFingerprint:
     """Which modules the checks import is learned by running them."""
 
-    def __init__(self, job: CheckJob) -> None:
+    def __init__(self, job: CheckJob, host_keys: Callable[[], Mapping[str, str]]) -> None:
         self._job = job
+        self._host_keys = cache(host_keys)
         self._path = job.project.state / "stages" / "check-imports.json"
         self._known = store.load_cache(self._path, _KnownImports)
         self._started = time.time_ns()
@@ -56,6 +58,10 @@ class CheckFingerprint:
         """A hash of all that the references depend on, if they import these modules."""
         known = {self._job.files.display_path(path): path for path in sorted(imports)}
         return digest_of(self._for_python, self._import_hashes(known))
+
+    def of_host_code(self, imports: Iterable[str]) -> str:
+        """The same for a result that depends on the targets too, but not on their device code."""
+        return digest_of(self.of_references(imports), {**self._for_targets, **self._host_keys()})
 
     @property
     def needs_torch(self) -> bool:

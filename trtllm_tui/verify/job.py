@@ -32,6 +32,8 @@ class CheckJob:
     sanitize: bool
     nvcc: Path | None
     build_stock: Callable[[], StockBuild | str] | None = None  # or it says why it cannot
+    is_provisional: bool = False  # all is checked again once the plain compile is done
+    recheck: bool = False  # take nothing from an earlier check
     case: str = ""  # only the cases whose name holds this are run
 
     def cuda_tool(self, name: str) -> Path:

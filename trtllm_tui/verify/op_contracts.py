@@ -3,13 +3,17 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from trtllm_tui.model.report import Diagnostic
 from trtllm_tui.model.verdict import OpContractResult, Verdict, Violation
+from trtllm_tui.model.versioned import Versioned
+from trtllm_tui.system import store
 from trtllm_tui.verify.contracts import IF_STOCKS_FAULT
+from trtllm_tui.verify.fingerprint import CheckFingerprint
 from trtllm_tui.verify.job import CheckJob, StockBuild
-from trtllm_tui.worker.messages.checks import STOCK_SUFFIX
-from trtllm_tui.worker.messages.ops import CheckOps, OpContract, OpProblem
+from trtllm_tui.worker.messages.checks import STOCK_SUFFIX, CheckValues
+from trtllm_tui.worker.messages.ops import CheckOps, OpContract, OpProblem, Traced
 from trtllm_tui.workers.check_files import check_files, checks_name
 from trtllm_tui.workers.pool import WorkerError
 from trtllm_tui.workspace.project_files import ProjectFiles
@@ -17,31 +21,57 @@ from trtllm_tui.workspace.project_files import ProjectFiles
 _USUAL_ARCHITECTURE = 90
 
 
-def start_ahead(job: CheckJob) -> None:
+class _LastTraced(Versioned):
+    """Importing Dynamo and tracing take seconds, and an edit of device code changes neither."""
+
+    fingerprint: str = ""
+    imports: list[str] = []
+    targets: dict[str, Traced] = {}
+
+
+def _traced_path(job: CheckJob) -> Path:
+    return job.project.state / "stages" / "check-traced.json"
+
+
+def _last_traced(job: CheckJob, fingerprint: CheckFingerprint) -> _LastTraced:
+    last = store.load_cache(_traced_path(job), _LastTraced)
+    holds = last.targets and last.fingerprint == fingerprint.of_host_code(last.imports)
+    return last if holds and not job.recheck else _LastTraced()
+
+
+def start_ahead(job: CheckJob, fingerprint: CheckFingerprint) -> None:
     """The other workers of the check are then forks, and do not each import torch."""
     if job.own.ops or checks_name(job.project.root, "Function"):
-        job.tools.workers.start_ahead(CheckOps, _warm_up(job))
+        job.tools.workers.start_ahead(CheckOps, _warm_up(job, _last_traced(job, fingerprint)))
 
 
-def _warm_up(job: CheckJob) -> tuple[str, ...]:
-    has_python = job.own.python_ops or not job.own.ops or checks_name(job.project.root, "Function")
-    return (
-        "check.gpu:import_torch",
-        f"python_ops:import_{'compilers' if has_python else 'dynamo'}",
-    )
+def _warm_up(job: CheckJob, last: _LastTraced) -> tuple[str, ...]:
+    if job.own.python_ops or not job.own.ops or checks_name(job.project.root, "Function"):
+        imports = ["python_ops:import_compilers"]
+    else:
+        may_trace = job.tools.workers.keep_warm or not last.targets
+        imports = ["python_ops:import_dynamo"] * may_trace
+    return (*imports, *CheckValues.warm_up)
 
 
-def check_op_contracts(job: CheckJob, targets: Sequence[str]) -> tuple[list[OpContract], list[str]]:
+def check_op_contracts(
+    job: CheckJob, fingerprint: CheckFingerprint, targets: Sequence[str]
+) -> tuple[list[OpContract], list[str]]:
     """Also returns the modules that were imported."""
     configured = re.search(r"\d+", job.project.config.build.architectures or "")
     architecture = int(configured[0]) if configured else _USUAL_ARCHITECTURE
     task = CheckOps(job.libraries, check_files(job.project.root), tuple(targets), architecture)
-    found, imports = _ask(job, task)
+    last = _last_traced(job, fingerprint)
+    warm_up = _warm_up(job, last)
+    found, imports = _ask(job, replace(task, traced=last.targets), warm_up)
+    imports = sorted({*imports, *last.imports})
+    traced = {name: contract.traced for name, contract in found.items() if contract.traced}
+    store.save(_traced_path(job), _LastTraced(fingerprint.of_host_code(imports), imports, traced))
     broken = tuple(name for name, contract in found.items() if _errors(contract))
     stock = job.build_stock() if broken and job.files.stock.ops and job.build_stock else None
     if isinstance(stock, StockBuild):
         task = replace(task, libraries=stock.libraries, targets=broken, is_stock=True)
-        for name, unedited in _ask(job, task)[0].items():
+        for name, unedited in _ask(job, task, warm_up)[0].items():
             excuse_stocks_faults(job.files, found[name], unedited)
     return list(found.values()), imports
 
@@ -68,7 +98,9 @@ def _errors(contract: OpContract) -> list[OpProblem]:
     return [problem for problem in contract.problems if not problem.is_warning]
 
 
-def _ask(job: CheckJob, task: CheckOps) -> tuple[dict[str, OpContract], list[str]]:
+def _ask(
+    job: CheckJob, task: CheckOps, warm_up: Sequence[str]
+) -> tuple[dict[str, OpContract], list[str]]:
     """A target that ends its worker stops no other."""
     found: dict[str, OpContract] = {}
 
@@ -81,7 +113,7 @@ def _ask(job: CheckJob, task: CheckOps) -> tuple[dict[str, OpContract], list[str
         task = replace(task, targets=left)
         try:
             imports += job.tools.workers.call(
-                job.tools.runner, task, warm_up=_warm_up(job), on_message=hear
+                job.tools.runner, task, warm_up=warm_up, on_message=hear
             )
             break
         except WorkerError as error:

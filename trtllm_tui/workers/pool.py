@@ -42,7 +42,8 @@ class Workers:
     def __init__(self, python: Path, env: Mapping[str, str], *, keep_warm: bool = False) -> None:
         self.python = python
         self.env = dict(env)
-        self._keep_warm = keep_warm
+        self.keep_warm = keep_warm
+        self.answers: dict[type, tuple[str, Any]] = {}  # by task, under a hash of what went in
         self._spares: dict[tuple[str, tuple[str, ...]], _Spares] = defaultdict(_Spares)
         self._spent: list[Worker] = []  # they have answered, and may still be ending
         self._server: ForkServer | None = None
@@ -80,7 +81,7 @@ class Workers:
             except BaseException:
                 worker.discard()
                 raise
-            if self._keep_warm or self._server:
+            if self.keep_warm or self._server:
                 self._spent.append(worker)  # nobody waits the 0.2 s in which a context is freed
             else:
                 worker.discard()
@@ -88,7 +89,7 @@ class Workers:
 
     def expect(self, task: type[Task[Any]], warm_up: Sequence[str], count: int = 1) -> None:
         """Note that a task will be asked for, so that `refill` gets `count` workers ready."""
-        if self._keep_warm and warm_up:
+        if self.keep_warm and warm_up:
             spares = self._spares_for(task, warm_up)
             spares.wanted = max(spares.wanted, count)
 
@@ -140,7 +141,7 @@ class Workers:
 
         self.expect(task, warm_up)
         waiting = self._spares_for(task, warm_up).waiting
-        if not waiting and imports_in(warm_up) and (self._keep_warm or self._server):
+        if not waiting and imports_in(warm_up) and (self.keep_warm or self._server):
             waiting.append(self._make(warm_up))
         while waiting:
             while not wait(waiting[:1], _POLL_SECONDS).done:

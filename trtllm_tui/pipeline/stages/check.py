@@ -54,9 +54,11 @@ def run(
         sanitize=context.request.sanitize,
         nvcc=Path(nvcc) if nvcc else None,
         build_stock=compiled.build_stock,
+        is_provisional=compiled.provisional,
+        recheck=context.request.recheck,
         case=context.request.case,
     )
-    fingerprint = CheckFingerprint(job)
+    fingerprint = CheckFingerprint(job, compiled.host_keys)
     cache = context.cache(fingerprint.whole)
     why = "under compute-sanitizer" if job.sanitize else cache.why_stale
     why = why or ("asked to run again" if context.request.recheck else None)
@@ -66,7 +68,7 @@ def run(
     else:
         context.begin(why)
         if not (context.live or job.sanitize):
-            op_contracts.start_ahead(job)
+            op_contracts.start_ahead(job, fingerprint)
         results = _check(job, Targets(build, files), fingerprint)
         outcome = _outcome(context, files, compiled, results)
         if job.sanitize and outcome.status == "ran":
@@ -87,7 +89,7 @@ def _check(job: CheckJob, targets: Targets, fingerprint: CheckFingerprint) -> Ch
     results = CheckResults()
     reader = CheckReader(job.tools.workers, job.tools.runner, needs_torch=fingerprint.needs_torch)
     try:
-        check_contracts(job, reader, results)
+        check_contracts(job, reader, fingerprint, results)
         ValueCheck(job, results, partial(targets.why_no_values, job, results)).run()
         if results.values_note:
             check_references(job, fingerprint, results)

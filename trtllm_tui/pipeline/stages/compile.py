@@ -140,9 +140,12 @@ def _defined_twice(context: Context, plan: DevPlan) -> tuple[Diagnostic, ...]:
     objects = {unit.source: unit.object for unit in own if unit.object}
     names = [plan.files.by_path[source].project_path for source in objects]
     groups = [[u.source for u in units if u.source in objects] for units in plan.linked_together]
-    cache = context.cache({"the objects": digest_of(objects, names, groups)})
+    host_code = [unit.host_digest for unit in plan.units if unit.source in objects]
+    cache = context.cache({"the objects": digest_of(host_code, names, groups)})
     if not cache.why_stale:
-        return cache.skipped("", Details).diagnostics
+        known = cache.skipped("", Details).diagnostics
+        if not (known and plan.compiler.compiled):  # or their lines may have moved
+            return known
     runner, subsets = context.tools.runner, ({s: objects[s] for s in group} for group in groups)
     found = (d for each in subsets for d in duplicate_symbols.among_own(runner, plan.files, each))
     twice = tuple(dict.fromkeys(found))

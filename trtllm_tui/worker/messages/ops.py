@@ -20,6 +20,15 @@ class OpProblem:
     is_warning: bool = False
 
 
+@dataclass(frozen=True)
+class Traced:
+    """What the fake kernel and torch.compile showed of a sound op. They run no device code."""
+
+    outputs: str  # a hash of the shapes and types that the real calls gave
+    warnings: tuple[OpProblem, ...]
+    unchecked: tuple[str, ...]
+
+
 @dataclass
 class OpContract:
     """What was found of one op or function. It is sent again as each aspect begins."""
@@ -30,6 +39,7 @@ class OpContract:
     unchecked: list[str] = field(default_factory=list)
     running: Aspect | None = None  # None once it is complete
     has_gpu: bool = False
+    traced: Traced | None = None
 
 
 @dataclass(frozen=True)
@@ -42,3 +52,4 @@ class CheckOps(Task[List[str]]):
     targets: tuple[str, ...]
     architecture: int  # for which Triton compiles where there is no GPU
     is_stock: bool = False  # the libraries hold the tree's unedited code
+    traced: dict[str, Traced] = field(default_factory=dict)  # by target, with the same host code

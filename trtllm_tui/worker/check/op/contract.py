@@ -5,6 +5,7 @@ A function has no schema and no fake kernel.
 
 from __future__ import annotations
 
+import hashlib
 import math
 from typing import TYPE_CHECKING, Any, Sequence
 
@@ -24,7 +25,7 @@ from trtllm_tui.worker.check.op.running import NO_GPU, Runner
 from trtllm_tui.worker.check.op.schema import undeclared_alias
 from trtllm_tui.worker.messages.checks import stock_op_name
 from trtllm_tui.worker.messages.loading import PythonCode
-from trtllm_tui.worker.messages.ops import CheckOps, OpContract
+from trtllm_tui.worker.messages.ops import CheckOps, OpContract, Traced
 
 if TYPE_CHECKING:
     from trtllm_tui.worker.check.op.tracing import TracingCheck
@@ -65,7 +66,8 @@ def check_ops(task: CheckOps) -> list[str]:
         findings.begin("call")
         try:
             callee = find_callee(named, own[0], task.libraries.python)
-            ContractCheck(callee, own[:_MAX_CASES], runner, findings).run(task.libraries.python)
+            check = ContractCheck(callee, own[:_MAX_CASES], runner, findings)
+            check.run(task.libraries.python, task.traced.get(target.name))
         except UncheckableError as obstacle:
             findings.skip("its contract", obstacle)
         findings.begin(None)
@@ -86,15 +88,19 @@ class ContractCheck:
         self._with_values: list[Case] = []
         self._tracing: TracingCheck | None = None
 
-    def run(self, code: PythonCode | None) -> None:
+    def run(self, code: PythonCode | None, traced: Traced | None) -> None:
         findings = self._findings
         self._check_calls()
-        if self._callee.schema is not None:
+        outputs = hashlib.sha256(repr(self._outputs).encode()).hexdigest()
+        if traced and traced.outputs == outputs:
+            findings.recall(traced)
+        elif self._callee.schema is not None:
             self._check_tracing(code)
         if not findings.has_error("call", "schema"):
             findings.begin("strides")
             for case in _one_of_each_signature(self._with_values):
                 self._check_strides(case)
+        findings.keep_traced(outputs)
 
     def _check_calls(self) -> None:
         callee, findings, obstacle = self._callee, self._findings, NO_GPU

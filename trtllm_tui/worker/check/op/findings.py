@@ -6,7 +6,10 @@ from trtllm_tui.worker import python_ops
 from trtllm_tui.worker.channel import send
 from trtllm_tui.worker.check.files import Case
 from trtllm_tui.worker.messages import Place
-from trtllm_tui.worker.messages.ops import Aspect, OpContract, OpProblem
+from trtllm_tui.worker.messages.ops import Aspect, OpContract, OpProblem, Traced
+
+_TRACED_ASPECTS = ("fake kernel", "torch.compile")
+_TRACED_GAPS = ("its fake kernel", "torch.compile")
 
 
 class Findings:
@@ -38,6 +41,20 @@ class Findings:
     def skip(self, what: str, why: object) -> None:
         if not any(each.startswith(what) for each in self._contract.unchecked):
             self._contract.unchecked.append(f"{what}: {why}")
+
+    def recall(self, traced: Traced) -> None:
+        self._contract.problems += traced.warnings
+        self._contract.unchecked += traced.unchecked
+
+    def keep_traced(self, outputs: str) -> None:
+        """For a later check of the same host code. An error may have cut it short."""
+        problems, gaps = self._contract.problems, self._contract.unchecked
+        if all(problem.is_warning for problem in problems):
+            self._contract.traced = Traced(
+                outputs,
+                tuple(problem for problem in problems if problem.aspect in _TRACED_ASPECTS),
+                tuple(gap for gap in gaps if gap.startswith(_TRACED_GAPS)),
+            )
 
     def has_error(self, *aspects: Aspect) -> bool:
         return any(p.aspect in aspects and not p.is_warning for p in self._contract.problems)
