@@ -11,7 +11,6 @@ _ROW = struct.Struct("<II16xQQI")  # name, type, start, size, link
 _TABLE_FIELD, _START_FIELD = 0x28, 0x18
 _NO_BITS = 8
 _SEE_FIRST_ROW = 0xFFFF  # in a file with more sections than the header can count
-_ALIGNMENT = 4096
 
 
 class Section(NamedTuple):
@@ -53,9 +52,9 @@ def text_at(data: bytes | mmap, start: int) -> str:
     return data[start : data.find(b"\0", start)].decode(errors="replace")
 
 
-def with_longer_section(object_file: bytes, section: Section, at_least: int) -> bytes:
-    """Zeros are added at its end, in such a number that what follows stays aligned."""
-    added, end = at_least + -at_least % _ALIGNMENT, section.start + section.size
+def with_longer_section(object_file: bytes, section: Section, size: int) -> bytes:
+    """Zeros fill it up to at least `size`. What follows it stays aligned to 8 bytes."""
+    added, end = (size - section.size + 7) // 8 * 8, section.start + section.size
     result, (table, *_) = bytearray(object_file), _HEADER.unpack_from(object_file)
     for each in sections(object_file):
         if each == section:

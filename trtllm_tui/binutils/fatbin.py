@@ -30,8 +30,9 @@ def with_fatbin(object_file: bytes, fatbin: bytes) -> bytes:
     section = _section(object_file)
     assert section
     if len(fatbin) >= section.size:
-        added = len(fatbin) - section.size + max(len(fatbin) // 4, _LEAST_ROOM)
-        return with_fatbin(with_longer_section(object_file, section, added), fatbin)
+        step = max(_LEAST_ROOM, 1 << len(fatbin).bit_length() >> 4)
+        size = (len(fatbin) // step + 2) * step
+        return with_fatbin(with_longer_section(object_file, section, size), fatbin)
     before, after = object_file[: section.start], object_file[section.start + section.size :]
     return before + fatbin.ljust(section.size, b"\0") + after
 

@@ -192,19 +192,21 @@ class Compiler:
             return max(Path(f).stat().st_mtime for f in own), unit.source in self.files.by_path
 
         for unit in sorted(kernels, key=edited, reverse=True)[:_PRUNED_UNITS]:
-            self.pruned_headers(unit)
+            if headers := self.pruned_headers(unit):
+                self.prepare(headers)
 
     def pruned_headers(self, unit: Unit) -> "PrunedHeaders | None":
-        """Prepared, if they were not. None if an input has changed since the unit was compiled."""
+        """None if an input has changed since the unit was compiled."""
         from trtllm_tui.devbuild.pruned import PrunedHeaders
 
         self.inputs = self.inputs.anew()
         is_current = self._cache(self._objects, unit.source, unit.command).key == unit.cache.key
         if not (self.has_shortcuts and is_current and self.is_own_kernel(unit)):
             return None
-        headers = PrunedHeaders(self.tools.runner, unit, self.flags(unit))
-        headers.prepare({unit.source, *self.files.by_path}, self.inputs)
-        return headers
+        return PrunedHeaders(self.tools.runner, unit, self.flags(unit))
+
+    def prepare(self, headers: "PrunedHeaders") -> None:
+        headers.prepare(self.files.by_path, self.inputs)
 
     @contextmanager
     def _tasks(self, units: Sequence[Unit]) -> Iterator[list[Callable[[], ProcessResult]]]:

@@ -162,18 +162,22 @@ class PrunedHeaders:
         """The unit has its plain object, and `inputs` are as that compile found them."""
         if self._is_current():
             return
+        own_files = {self._unit.source, *own_files}
         shutil.rmtree(self._folder, ignore_errors=True)
         started = time.time_ns()
-        record = self._record = _Record(passes=Passes.ask(self._runner, self._unit, self._flags))
-        if record.passes:
-            with TemporaryDirectory() as plain, TemporaryDirectory() as pruned:
-                passes, record.passes = record.passes, None
-                with suppress(*_UNREADABLE):
-                    self._try_out(passes, own_files, Path(plain), Path(pruned))
+        record = self._record = _Record()  # no compile takes it until it has its key
+        if passes := Passes.ask(self._runner, self._unit, self._flags):
+            with (
+                TemporaryDirectory() as plain,
+                TemporaryDirectory() as pruned,
+                suppress(*_UNREADABLE),
+            ):
+                self._try_out(passes, own_files, Path(plain), Path(pruned))
         if not record.passes:  # it is not tried again until a header or a directive changes
             record.own_files = [file for file in self._unit.cache.files if file in own_files]
-        record.key = self._key(self._contents(record.own_files))
+        key = self._key(self._contents(record.own_files))
         if not inputs.anew().changed_since(self._unit.command, self._unit.cache.files, started):
+            record.key = key
             store.save(self._folder / "record.json", record)
 
     def _try_out(self, passes: Passes, own: Collection[str], plain: Path, pruned: Path) -> None:

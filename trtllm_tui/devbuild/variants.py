@@ -35,6 +35,11 @@ class VariantBuilder:
             if unit.command.is_cuda
         }
 
+    def prepare(self) -> None:
+        """Make the later builds quicker. It takes about two compiles, and others can go on."""
+        for headers in filter(None, self._pruned.values()):
+            self._compiler.prepare(headers)
+
     def build(self, contents: Mapping[str, bytes], folder: Path) -> Libraries:
         """Raises ToolError. Several threads may build at once, each in its own folder."""
         objects = {

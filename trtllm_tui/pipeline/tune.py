@@ -121,6 +121,8 @@ class _Sweep:
         best: list[Variant] = []  # the libraries of the others are deleted as it goes
         pool = ThreadPoolExecutor(self._builder.jobs)
         try:
+            if len(choices) > 2 * self._builder.jobs:
+                pool.submit(self._builder.prepare)
             built = [pool.submit(self._build, constants, values) for values in choices]
             for values, libraries in zip(choices, built, strict=True):
                 tools.emit(Progress(len(tried), len(choices)))
