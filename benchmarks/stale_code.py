@@ -31,6 +31,7 @@ SAFEGUARDS = {
         "trtllm_tui.pipeline.stages.configure._read_last_time", lambda context, folder: {}
     ),
     "pruned-headers": patch("trtllm_tui.devbuild.pruned.PrunedHeaders._key", lambda *_: "same"),
+    "device-code-swap": patch("trtllm_tui.binutils.fatbin.host_digest", lambda _: "same"),
     "stock-objects": patch(
         "trtllm_tui.cmake.built_objects.BuiltObjects._is_current", lambda *arguments: True
     ),

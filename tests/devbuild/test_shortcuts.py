@@ -47,6 +47,8 @@ KERNEL_EDITS = [
     ("a header", "kernels/rmsnorm.h", "struct __half;", "struct __half;\nextern int a;", "headers"),
     ("a directive", "kernels/rmsnorm.h", "struct __half;", "struct __half;\n#define A", None),
 ]
+# More than the library has room for.
+MUCH_CODE = "#pragma unroll\n    for (int i = 0; i < 400; ++i) eps = __sinf(eps + i);\n"
 UNDEFINED = "}float nowhere(); namespace { float const kDefaultEps = nowhere()"
 
 
@@ -84,6 +86,7 @@ def test_provisional_objects_have_the_plain_compiles_code(workspace, tmp_path, m
             assert report.provisional == bool(spared), kind
             if spared:
                 assert what_was_spared(log) == spared, kind
+                assert (" -shared " in log.read_text()) == (spared != "both"), kind
                 fast = code(workspace, tmp_path)
                 assert pipeline.run(Request("compile", confirm=True)).report.ok
                 assert variants(workspace, KERNEL)[-2:] == [".provisional", ".plain"]
@@ -93,6 +96,14 @@ def test_provisional_objects_have_the_plain_compiles_code(workspace, tmp_path, m
         log.write_text("")
         assert pipeline.run(Request("compile")).report.provisional
         assert what_was_spared(log) == "host"
+
+        workspace.edit(KERNEL, "    int const packs", f"{MUCH_CODE}    int const packs")
+        log.write_text("")
+        assert pipeline.run(Request("compile")).report.provisional
+        assert what_was_spared(log) == "host" and " -shared " in log.read_text()
+        fast = code(workspace, tmp_path)
+        assert pipeline.run(Request("compile", confirm=True)).report.ok
+        assert fast == code(workspace, tmp_path)
 
         workspace.edit(KERNEL, "3 * eps", "4 * eps")
         workspace.edit(PLUGIN, "constexpr float kDefaultEps = 1e-6f", UNDEFINED)
