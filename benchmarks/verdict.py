@@ -1,6 +1,6 @@
 """On a GPU: how soon the sample has its verdict, and whether a change in speed can be trusted.
 
-Usage: python benchmarks/verdict.py [--rounds 3] [PART...]
+Usage: python benchmarks/verdict.py [--rounds 5] [PART...]
 """
 
 import argparse
@@ -129,10 +129,24 @@ class Saves:
     def served(self) -> None:
         for _ in self._rounds:
             self._author.think()
-            with self.samples.timing("--once beside the loop", "verdict"):
-                edit_kernel_body(self._kernel)
-                report, _ = once(self._author.project, "check")
-            print_stages(report)
+            self._once("--once beside the loop")
+        if ("body", "verdict") in self.samples:
+            more = (
+                self.samples["--once beside the loop", "verdict"] - self.samples["body", "verdict"]
+            )
+            judge("Seconds that --once adds to a save", more, at_most=0.3)
+
+    def alone(self) -> None:
+        """The loop has been closed."""
+        for _ in self._rounds:
+            self._once("--once alone")
+        judge("Seconds for --once alone", self.samples["--once alone", "verdict"], at_most=5)
+
+    def _once(self, work: str) -> None:
+        with self.samples.timing(work, "verdict"):
+            edit_kernel_body(self._kernel)
+            report, _ = once(self._author.project, "check")
+        print_stages(report)
 
     def idle(self) -> None:
         import pynvml
@@ -163,31 +177,26 @@ class Saves:
 def main() -> None:
     loop_parts = ["body", "launch", "served", "idle", "noise", "small"]
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("parts", nargs="*", default=["peers", *loop_parts, "alone"])
     options = parser.parse_args()
     if not machine.gpus():
         sys.exit("This benchmark needs a GPU.")
     print(machine.gpus()[0])
-    peers = [sys.executable, Path(__file__).with_name("peers.py")]
+    if "peers" in options.parts:
+        subprocess.run([sys.executable, Path(__file__).with_name("peers.py")], check=True)
     with tempfile.TemporaryDirectory() as folder:
-        running = subprocess.Popen(peers) if "peers" in options.parts else None
         project = create_demo(Path(folder, "demo"))
         set_keys(project, on_save="check")
         all_cases = (project / CHECK).read_text()
         with Author(project) as author:
             link_to_verdict("the first run", *author.answer())
-            if running:
-                running.wait()
             saves = Saves(author, options.rounds)
             for part in (part for part in loop_parts if part in options.parts):
                 getattr(saves, part)()
         (project / CHECK).write_text(all_cases)
-        for _ in range(options.rounds * ("alone" in options.parts)):
-            edit_kernel_body(project / KERNEL)
-            with saves.samples.timing("--once alone", "verdict"):
-                report, _ = once(project, "check")
-            print_stages(report)
+        if "alone" in options.parts:
+            saves.alone()
         saves.samples.print_table(["verdict", "first case"])
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from loop_helpers import KERNEL, PLUGIN, live
 
+from trtllm_tui.binutils.cubin import kernels_in
 from trtllm_tui.cpp.device_code import without_device_bodies
 from trtllm_tui.devbuild.architectures import for_local_gpus
 from trtllm_tui.devbuild.device_only import module_id_in
@@ -19,7 +20,7 @@ from trtllm_tui.system.locate import find_nvcc
 
 pytestmark = pytest.mark.slow
 
-SECTIONS = (".nv_fatbin", ".text", ".rodata", ".data.rel.ro")
+SECTIONS = (".text", ".rodata", ".data.rel.ro")
 
 
 def code(workspace, tmp_path):
@@ -27,7 +28,9 @@ def code(workspace, tmp_path):
     library = workspace.project / ".trtllm-tui/devbuild/plugins.so"
     dumps = [f"--dump-section={name}={tmp_path / name}" for name in SECTIONS]
     subprocess.run(["objcopy", *dumps, library, tmp_path / "copy.so"], check=True)
-    return {name: (tmp_path / name).read_bytes() for name in SECTIONS}
+    kernels = kernels_in(library.read_bytes())
+    assert kernels
+    return {"kernels": kernels, **{name: (tmp_path / name).read_bytes() for name in SECTIONS}}
 
 
 def variants(workspace, name):

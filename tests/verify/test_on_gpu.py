@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from trtllm_tui.demo import create_demo
-from trtllm_tui.model.events import RunFinished
+from trtllm_tui.model.events import Progress, RunFinished
 from trtllm_tui.model.request import Request
 from trtllm_tui.pipeline.products import Loadable
 from trtllm_tui.session.live_loop import LiveLoop
@@ -32,10 +32,13 @@ class Bench:
     def __init__(self, project):
         self.project = project
         self.linked = []  # each run's report, and a copy of its dev libraries
+        self.results = []  # as they were shown, case by case
         self._reports = queue.Queue()
         self.loop = LiveLoop(project, self._hear)
 
     def _hear(self, event):
+        if isinstance(event, Progress) and event.result:
+            self.results.append(event.result)
         if isinstance(event, RunFinished) and not event.report.cancelled:
             self.linked.append((event.report, self._copy_libraries()))
             self._reports.put(event.report)
@@ -211,6 +214,25 @@ def test_provisional_objects_compute_the_plain_compiles_bits(bench, plant):
             compared += 1
         before = after
     assert compared == 4
+
+
+def test_only_an_edit_of_device_code_leaves_loading_to_the_check(bench, plant):
+    for edit, status in (
+        (("/ width + eps", "/ width + 1.02f * eps"), "skipped"),
+        (("threads, 0, stream", "threads, 64, stream"), "ran"),
+    ):
+        assert plant(KERNEL, *edit).ok
+        (quick, _), (confirmed, _) = bench.linked[-2:]
+        assert quick.provisional and quick.ops == confirmed.ops != ()
+        assert (quick.stage("load").status, confirmed.stage("load").status) == (status, "ran")
+        assert [case.status for case in quick.stage("check").details.cases] == ["passed"] * 12
+
+
+def test_each_case_is_shown_as_it_ends_until_one_fails(bench, plant):
+    bench.results.clear()
+    assert not plant(KERNEL, STORE, "        if (N == 1) out[i] = pack;").ok
+    assert bench.results[0].startswith("Rmsnorm float32 7x1001: passed in ")
+    assert set(bench.results[1:12]) == {"Rmsnorm float32 2048x4096: failed"}
 
 
 def test_precompiled_headers_compute_the_plain_compiles_bits(bench, plant):

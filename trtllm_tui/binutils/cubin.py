@@ -51,6 +51,11 @@ def kernels_in(object_file: bytes) -> list[Kernel]:
         raise ValueError("unknown layout") from error
 
 
+def loaded_parts(cubin: bytes) -> dict[str, bytes]:
+    """All sections but the notes, which hold ptxas's command line."""
+    return {name: part for name, part in _sections(cubin).items() if not name.startswith(".note")}
+
+
 def _sections(content: bytes) -> dict[str, bytes]:
     if not (found := elf.sections(content)):
         raise ValueError("unknown layout")

@@ -77,7 +77,7 @@ class Reporter:
         is_due = time.monotonic() - self._last_progress > _PIPE_PROGRESS_SECONDS
         if is_due:
             self._last_progress = time.monotonic()
-        text = "  ".join(filter(None, (count, left, files)))
+        text = "  ".join(filter(None, (count, left, files, progress.result)))
         self._status(f"{self._stage:<10} {text}", in_pipe=is_due)
 
     def _result(self, result: StageResult) -> None:

@@ -8,7 +8,7 @@ looked up again, everywhere that the compiler may have tried. Names under a fals
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 import msgspec
@@ -28,12 +28,17 @@ _NAME_IN_MACRO = re.compile(rb'define[ \t]+\w+[ \t]+["<]([^">\n]+\.(?:h\w*|cuh|i
 _EMBEDDED = re.compile(rb'\.incbin[ \t]*\\?"([^"\\\n]+)')
 
 
-class _Names(msgspec.Struct, frozen=True):
+class _Names(msgspec.Struct, frozen=True, dict=True):
     quoted: frozenset[str]  # looked for on the path only if they are not beside the file
     on_path: frozenset[str]
     tested: frozenset[str]  # those whose absence is no error
     embedded: frozenset[str]  # read by the assembler, which lists nothing
     has_computed: bool  # a macro gives the name
+
+    @cached_property
+    def digest(self) -> str:
+        names = (self.quoted, self.on_path, self.tested, self.embedded)
+        return digest_of([sorted(each) for each in names], self.has_computed)[:16]
 
 
 class _Lookups(msgspec.Struct, frozen=True):
@@ -71,6 +76,11 @@ class HeaderSearch:
     def digest(self, files: Iterable[str]) -> str:
         """It changes when a lookup from one of these files would end differently."""
         return digest_of("".join(self._lookups(file).digest for file in files))
+
+    def names_digest(self, files: Iterable[str]) -> str:
+        """While this and the folders' listings stay the same, so does `digest`."""
+        names = "".join(self._names(file).digest for file in files)
+        return digest_of(names, self._folders)
 
     def found(self, files: Iterable[str]) -> set[str]:
         """Every file that one of those lookups could end at."""

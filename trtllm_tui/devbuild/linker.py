@@ -78,13 +78,15 @@ class DevLibrary:
 
     @property
     def host_key(self) -> str:
-        """It stays the same across edits inside device code."""
+        """It stays the same across edits inside device code, however they are compiled."""
         return self._key_of(map(self._compiler.host_key, self.units))
 
     def _key(self) -> str:
         return self._key_of(str(unit.object) for unit in self.units)
 
-    def _host_digest(self) -> str:
+    @property
+    def host_digest(self) -> str:
+        """It stays the same while only the objects' device code is exchanged."""
         return self._key_of(f"{unit.source} {unit.host_digest}" for unit in self.units)
 
     def _key_of(self, objects: Iterable[str]) -> str:
@@ -115,7 +117,7 @@ class DevLibrary:
 
     def _swap_device_code(self) -> Places | None:
         last = self._last
-        is_alike = (last.host_digest, last.library) == (self._host_digest(), stamp(self.path))
+        is_alike = (last.host_digest, last.library) == (self.host_digest, stamp(self.path))
         if is_alike and last.places and self._compiler.has_shortcuts:
             return swap_device_code(self.path, self.units, last.places)
         return None
@@ -130,7 +132,7 @@ class DevLibrary:
             [unit.command.file for unit in self._support],
             self.needs_tree,
             self._inputs,
-            self._host_digest(),
+            self.host_digest,
             places or {},
         )
         store.save(self._record, self._last)

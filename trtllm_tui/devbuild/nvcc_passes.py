@@ -57,8 +57,20 @@ class Passes(msgspec.Struct):
                 return ProcessResult(finished.returncode, lines)
         return ProcessResult(0, lines)
 
+    def with_ptxas_threads(self, count: int) -> "Passes":
+        """Each compiles another kernel. An older ptxas refuses the option."""
+        devices = [
+            [[*step, f"--split-compile={count}"] if is_ptxas(step) else step for step in steps]
+            for steps in self.devices
+        ]
+        return msgspec.structs.replace(self, devices=devices)
+
     def module_id_file(self, folder: Path) -> Path:
         return file_after("--module_id_file_name", self.host[1], folder)
+
+
+def is_ptxas(step: Step) -> bool:
+    return Path(step[0]).name == "ptxas"
 
 
 def file_after(option: str, step: Step, folder: Path) -> Path:

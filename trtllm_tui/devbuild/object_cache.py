@@ -31,6 +31,7 @@ class _Index(Versioned, kw_only=True):
     inputs: dict[str, str] = {}  # of the last compile: hashes by path, and its settings
     key: str = ""  # of `inputs`
     folders: dict[str, str] = {}  # while these hold the same names, it finds the same headers
+    names: str = ""  # a hash of the names by which the inputs look for them
     objects: dict[str, str] = {}  # their hashes by path, oldest first
     host_digests: dict[str, str] = {}  # of those that have device code
     notes: Notes = Notes()
@@ -55,21 +56,28 @@ class ObjectCache:
         self.files = [name for name in index.inputs if name.startswith("/")] or [source]
         self.inputs = {**now.snapshot.digests(self.files), **self._settings}
         self.inputs[_LOOKUPS] = index.inputs.get(_LOOKUPS, "")
-        self.key = index.key
-        if self.inputs != index.inputs or not now.snapshot.matches(index.folders):
+        self.key, self._folders, self._names = index.key, index.folders, index.names
+        has_same_folders = now.snapshot.matches(index.folders)
+        if self.inputs == index.inputs and has_same_folders:
+            return
+        if has_same_folders and now.search(command).names_digest(self.files) == index.names:
+            self.key = digest_of(self.inputs)[:20]  # the usual edit, which touches no #include
+        else:
             self._read_inputs(self.files)
-            if self.key == index.key:
-                self._save_inputs()  # which spares the next run the lookups
+        if self.key == index.key:
+            self._save_inputs()  # which spares the next run the lookups
 
     def _read_inputs(self, files: list[str]) -> None:
         self.files = files
-        lookups = self._now.search(self._command).digest(files)
+        search = self._now.search(self._command)
+        lookups, self._names = search.digest(files), search.names_digest(files)
+        self._folders = self._now.snapshot.listed_folders
         self.inputs = {**self._now.snapshot.digests(files), **self._settings, _LOOKUPS: lookups}
         self.key = digest_of(self.inputs)[:20]
 
     def _save_inputs(self) -> None:
         self._index.inputs, self._index.key = self.inputs, self.key
-        self._index.folders = self._now.snapshot.listed_folders
+        self._index.folders, self._index.names = self._folders, self._names
         self._save()
 
     def _save(self) -> None:
@@ -115,6 +123,10 @@ class ObjectCache:
             # What the compiler read is unknown, so file it where no later run will look.
             self.inputs["a file, while it was being compiled,"] = str(started_ns)
             self.key = digest_of(self.inputs)[:20]
+        return self.add_as_hashed(variant, made, keep)
+
+    def add_as_hashed(self, variant: str, made: Path, keep: int = KEPT_OBJECTS) -> Path:
+        """Move in what is known to have been made from `inputs`."""
         destination = Path(f"{self.path(variant)}{made.suffix}")
         destination.parent.mkdir(parents=True, exist_ok=True)
         if self._command.is_cuda:  # so that a library has room for later device code

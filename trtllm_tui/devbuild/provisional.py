@@ -25,6 +25,7 @@ class ProvisionalCompile:
         self._flags = flags
         self._host_code = device_only.host_code(unit, flags)
         self._pruned = PrunedHeaders(runner, unit, flags)
+        self._has_read_headers = False  # which may have changed since they were hashed
         self.applies = bool(self._host_code) or self._pruned.has_host
 
     def __call__(self, unit: Unit) -> ProcessResult | None:
@@ -41,8 +42,10 @@ class ProvisionalCompile:
                 shutil.move(folder / OBJECT, made)
         if finished:
             self._runner.log(finished.lines)
-        if finished and finished.ok:
+        if finished and finished.ok and self._has_read_headers:
             unit.object = unit.cache.add("provisional", made, unit.cache.files, self._started)
+        elif finished and finished.ok:
+            unit.object = unit.cache.add_as_hashed("provisional", made)
         return finished
 
     def _device_passes(
@@ -53,6 +56,7 @@ class ProvisionalCompile:
             return finished
         if not (passes := Passes.ask(self._runner, unit, self._flags)):
             return None
+        self._has_read_headers = True
         passes.module_id_file(folder).write_bytes(module_id or _ANY_MODULE_ID)
         steps = (step for device in passes.devices for step in device)
         finished = passes.run(self._runner, folder, *steps, passes.fatbin)

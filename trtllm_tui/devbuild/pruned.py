@@ -18,6 +18,7 @@ from tempfile import TemporaryDirectory
 
 import msgspec
 
+from trtllm_tui.binutils.cubin import loaded_parts
 from trtllm_tui.binutils.symbols import defined_symbols, undefined_symbols
 from trtllm_tui.cmake.compile_inputs import CompileInputs
 from trtllm_tui.cmake.depfile import absolute
@@ -30,9 +31,9 @@ from trtllm_tui.devbuild import nvcc_passes
 from trtllm_tui.devbuild.nvcc_passes import Passes, Step, file_after
 from trtllm_tui.devbuild.unit import Unit
 from trtllm_tui.model.versioned import Versioned
-from trtllm_tui.system import store
+from trtllm_tui.system import machine, store
 from trtllm_tui.system.files import write_file
-from trtllm_tui.system.hashes import digest_of
+from trtllm_tui.system.hashes import digest, digest_of
 from trtllm_tui.system.process import ProcessResult, Runner
 
 # What the compilers look up by themselves.
@@ -40,6 +41,7 @@ _IMPLIED = (
     *(b"__cudaPushCallConfiguration", b"__nv_lambda_preheader_injection", b"dim3"),
     *(b"exit", b"free", b"initializer_list", b"type_info"),
 )
+_PTXAS_THREADS = 8
 _STUB_HEADERS = ("host_runtime.h", "math_functions.hpp")  # the generated launch code has these
 # A damaged cache, or a file that cannot be taken apart, as with a #line in it.
 _UNREADABLE = (msgspec.DecodeError, FileNotFoundError, ValueError, IndexError)
@@ -67,6 +69,9 @@ class _Pass(msgspec.Struct):
     uses: set[Use]
     pruned: list[bytes] | None = None  # for `uses`
 
+    def pruned_for(self, uses: set[Use]) -> list[bytes] | None:
+        return self.pruned if uses <= self.uses else None
+
 
 class PrunedHeaders:
     """Of one unit."""
@@ -77,7 +82,7 @@ class PrunedHeaders:
         self._flags = flags
         self._folder = unit.cache.folder.parent.with_name("pruned") / unit.cache.folder.name
         self._record = store.load_cache(self._folder / "record.json", _Record)
-        self._writing = threading.Lock()  # `tune` compiles on several threads
+        self._pruning = threading.Lock()  # `tune` compiles on several threads
 
     @property
     def has_host(self) -> bool:
@@ -109,10 +114,12 @@ class PrunedHeaders:
     ) -> ProcessResult | None:
         """Leave the fat binary in `folder`, and with `host` the object. None if that fails.
 
-        `replaced` has other contents for some of the author's files.
+        It compiles the unit's inputs as they were hashed, or else not at all. `replaced` has other
+        contents for some of the author's files.
         """
-        contents = self._contents(self._record.own_files)
-        if not contents.keys() >= set(replaced or ()):
+        contents, hashed = self._contents(self._record.own_files), self._unit.cache.inputs
+        is_as_hashed = all(digest(content) == hashed[file] for file, content in contents.items())
+        if not (is_as_hashed and contents.keys() >= set(replaced or ())):
             return None
         contents.update(replaced or {})
         if not (passes := self._record.passes) or self._key(contents) != self._record.key:
@@ -149,14 +156,20 @@ class PrunedHeaders:
             return finished
         own = output.read_bytes()
         uses = {use for use in uses_of(own, known.inline_namespaces) if use[1] in known.names}
-        if known.pruned is None or not uses <= known.uses:
+        pruned = known.pruned_for(uses) or self._prune(stored, uses)
+        output.write_bytes(preprocessed.put_together(own, pruned))
+        return passes.run(self._runner, folder, *steps[1:])
+
+    def _prune(self, stored: Path, uses: set[Use]) -> list[bytes]:
+        with self._pruning:
+            known = msgspec.msgpack.decode(stored.read_bytes(), type=_Pass)
+            if pruned := known.pruned_for(uses):  # another thread has just done it
+                return pruned
             headers = stored.with_suffix(".headers").read_bytes()
             known.uses |= uses
             known.pruned = msgspec.msgpack.decode(headers, type=Headers).pruned(known.uses)
-            with self._writing:
-                write_file(stored, msgspec.msgpack.encode(known))
-        output.write_bytes(preprocessed.put_together(own, known.pruned))
-        return passes.run(self._runner, folder, *steps[1:])
+            write_file(stored, msgspec.msgpack.encode(known))
+            return known.pruned
 
     def prepare(self, own_files: Collection[str], inputs: CompileInputs) -> None:
         """The unit has its plain object, and `inputs` are as that compile found them."""
@@ -195,8 +208,16 @@ class PrunedHeaders:
         contents = self._contents(record.own_files)
         is_whole = self._compile(passes, pruned, contents, host=True).ok
         if self._unit.source in contents and _ptx(plain) == _ptx(pruned):
-            record.passes = passes
+            record.passes = self._with_threads(passes, pruned)
             record.has_host = is_whole and self._has_the_same_symbols(pruned / nvcc_passes.OBJECT)
+
+    def _with_threads(self, passes: Passes, folder: Path) -> Passes:
+        """If ptxas then makes the same machine code of what is in `folder`."""
+        threaded = passes.with_ptxas_threads(min(machine.cores(), _PTXAS_THREADS))
+        steps = [step for steps in threaded.devices for step in steps if nvcc_passes.is_ptxas(step)]
+        usual = _machine_code(folder)
+        is_same = threaded.run(self._runner, folder, *steps).ok and _machine_code(folder) == usual
+        return threaded if is_same else passes
 
     def _take_apart(self, output: Path, own_files: Collection[str]) -> Iterator[str]:
         """Store one run of the preprocessor, and name the author's files in it."""
@@ -233,6 +254,10 @@ class PrunedHeaders:
         assert plain
         asked = undefined_symbols(self._runner, pruned) - undefined_symbols(self._runner, plain)
         return exported(pruned) == exported(plain) and not asked
+
+
+def _machine_code(folder: Path) -> list[dict[str, bytes]]:
+    return [loaded_parts(path.read_bytes()) for path in sorted(folder.glob("*.cubin"))]
 
 
 def _ptx(folder: Path) -> list[list[bytes]]:

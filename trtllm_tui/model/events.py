@@ -51,6 +51,7 @@ class Progress(_Event, frozen=True):
     total: int
     active: tuple[Job, ...] = ()
     seconds_left: float | None = None
+    result: str = ""  # of the first case that failed, or else of the last that ran
 
 
 class RunFinished(_Event, frozen=True):

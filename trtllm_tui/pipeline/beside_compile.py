@@ -18,8 +18,13 @@ def start_workers(context: Context, load: Load) -> None:
     has_checks = bool(check_files(context.project.root))
     if "check" in context.planned and load.steps and not has_checks:
         workers.start_ahead(CheckContracts, [CONTRACTS_WARM_UP])
-    if "check" in context.planned and has_checks and machine.gpus():
+    if checks_values(context):
         workers.start_ahead(CheckValues, CheckValues.warm_up)
+
+
+def checks_values(context: Context) -> bool:
+    """Whether this run is to call the project's code on a GPU."""
+    return bool("check" in context.planned and check_files(context.project.root) and machine.gpus())
 
 
 def tell_clangd(context: Context, plan: DevPlan) -> None:

@@ -24,10 +24,14 @@ class Compiled(msgspec.Struct, frozen=True):
     build_stock: Callable[[], StockBuild | str] | None = None  # if there are stock targets
     dev_build: tuple[Compiler, Mapping[str, DevLibrary]] | None = None  # unless it needs the tree
 
-    def host_keys(self) -> dict[str, str]:
-        """For each dev library, a hash that no edit inside device code changes."""
+    @property
+    def dev_libraries(self) -> dict[str, DevLibrary]:
+        """By path."""
         libraries = self.dev_build[1].values() if self.dev_build else ()
-        return {str(library.path): library.host_key for library in libraries}
+        return {str(library.path): library for library in libraries}
+
+    def host_keys(self) -> dict[str, str]:
+        return {path: library.host_key for path, library in self.dev_libraries.items()}
 
 
 class Loadable(msgspec.Struct, frozen=True):

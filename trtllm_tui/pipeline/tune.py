@@ -49,12 +49,14 @@ def tune(job: CheckJob, results: CheckResults, compiled: Compiled) -> Tuning:
         )
     names = [constant.name for _, constant in found]
     choices = [dict(zip(names, each, strict=True)) for each in itertools.product(*listed.values())]
-    check = VariantCheck(job, results, timed, len(choices) + 1 + 2 * _ROUNDS)
     contents = {path: Path(path).read_bytes() for path, _ in found}
-    sweep = _Sweep(job, check, VariantBuilder(*compiled.dev_build, contents), contents)
+    builder = VariantBuilder(*compiled.dev_build, contents)
+    check = VariantCheck(job, results, timed, ranked=len(choices), final=1 + 2 * _ROUNDS)
+    sweep = _Sweep(job, check, builder, contents)
     try:
         return sweep.run(tuple(constant for _, constant in found), choices)
     finally:
+        check.close()
         shutil.rmtree(sweep.folder, ignore_errors=True)
 
 
@@ -161,7 +163,7 @@ class _Sweep:
     ) -> tuple[Variant, Libraries | None]:
         """With its libraries, if it passed."""
         try:
-            variant = self._check.run(values, built.result())
+            variant = self._check.rank(values, built.result())
         except ToolError as error:
             errors = (d for d in diagnose(error.lines, self._job.files) if d.severity == "error")
             message = next((each.message for each in errors), error.reason)

@@ -121,5 +121,7 @@ def _progress(progress: Progress, width: int) -> Iterator[Content]:
         yield bar + f" {progress.done}/{progress.total}"
     if progress.seconds_left is not None:
         yield text(f"{duration(progress.seconds_left)} left")
+    if progress.result:
+        yield line(progress.result)
     for job in progress.active:
         yield line(job.file.rpartition("/")[2]) + text(f" {duration(job.seconds)}", QUIET)

@@ -12,6 +12,7 @@ from trtllm_tui.model.events import Progress
 from trtllm_tui.model.report import Diagnostic
 from trtllm_tui.model.text import count, summarise
 from trtllm_tui.model.verdict import Sample, Timing
+from trtllm_tui.model.verdict_rows import duration
 from trtllm_tui.system import machine
 from trtllm_tui.verify.job import CheckJob
 from trtllm_tui.verify.results import CheckResults
@@ -143,7 +144,13 @@ class ValueCheck:
                 if message.status == "failed":
                     self._hints[key], self._places[key] = message.hint, message.place
                 self._finished.add(key)
-                self._job.tools.emit(Progress(len(self._finished), self._total))
+                self._show_progress(next(iter(self._hints), key))
+
+    def _show_progress(self, key: CaseKey) -> None:
+        case = self._results.cases[key]
+        time = f" in {duration(case.timing.median_us)}" if case.timing else ""
+        result = f"{case.key}: {case.status.replace('_', ' ')}{time}"
+        self._job.tools.emit(Progress(len(self._finished), self._total, result=result))
 
     def _note_lost_extras(self, running: ExtraCheckStarted, error: WorkerError) -> None:
         if running.if_it_ends:
@@ -215,7 +222,8 @@ def value_task(job: CheckJob, results: CheckResults, cases: Sequence[DeclaredCas
 
 def preparation_for(job: CheckJob, imports: Sequence[str]) -> PrepareCases | None:
     can_be_read_ahead = not _imports_the_project(job, imports)
-    return PrepareCases(check_files(job.project.root)) if can_be_read_ahead else None
+    work = PrepareCases(check_files(job.project.root), job.libraries.tensorrt)
+    return work if can_be_read_ahead else None
 
 
 def spare_count() -> int:

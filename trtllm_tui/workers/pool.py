@@ -113,6 +113,11 @@ class Workers:
             self._spent.remove(worker)
             self._background.submit(worker.discard)
 
+    def dismiss(self, task: type[Task[Any]], warm_up: Sequence[str]) -> None:
+        """No more such tasks will come."""
+        for spare in self._spares.pop((task.handler, tuple(warm_up)), _Spares()).waiting:
+            self._background.submit(_discard, spare)
+
     def refill(self) -> None:
         """Start the workers that are missing, without waiting for them."""
         for (_, warm_up), spares in self._spares.items():
@@ -177,6 +182,11 @@ class Workers:
     @property
     def _child_env(self) -> dict[str, str]:
         return {**self.env, "PYTHONUNBUFFERED": "1"}
+
+
+def _discard(spare: Future[Worker | None]) -> None:
+    if worker := spare.result():
+        worker.discard()
 
 
 def _prepared(spare: Future[Worker | None], work: Preparation) -> Worker | None:

@@ -22,6 +22,7 @@ from trtllm_tui.workspace.standalone.build_files import generation_inputs
 from trtllm_tui.workspace.standalone.libraries import own_libraries
 
 QUIET_SECONDS = 0.025  # an editor's save is several events, and "save all" several files
+QUIET_AFTER_CLOSE_SECONDS = 0.008  # the last event was the end of a write
 LONGEST_WAIT_SECONDS = 0.5
 POLL_SECONDS = 0.3
 SAFETY_SECONDS = 3.0  # events do get lost, so rescan now and then all the same
@@ -32,9 +33,13 @@ _READS = ("opened", "closed_no_write")
 class _Wake(FileSystemEventHandler):
     def __init__(self, flag: threading.Event) -> None:
         self._flag = flag
+        self.quiet_seconds = QUIET_SECONDS
 
     def on_any_event(self, event: FileSystemEvent) -> None:
         if event.event_type not in _READS and f"/{STATE_FOLDER}/" not in f"{event.src_path!s}/":
+            if not (event.is_directory and event.event_type == "modified"):  # one follows each
+                is_closed = event.event_type == "closed"
+                self.quiet_seconds = QUIET_AFTER_CLOSE_SECONDS if is_closed else QUIET_SECONDS
             self._flag.set()
 
 
@@ -61,6 +66,7 @@ class Watcher:
         self._seen: dict[str, str] = {}
         self._scan_seconds = 0.0
         self._wake = threading.Event()
+        self._events = _Wake(self._wake)
         self._stopped = False
         self._observer: BaseObserver | None = None
         self._observed: set[Path] = set()  # folders outside the project
@@ -73,7 +79,7 @@ class Watcher:
         if not self.polling:
             try:
                 observer = Observer()
-                observer.schedule(_Wake(self._wake), str(self._root), recursive=True)
+                observer.schedule(self._events, str(self._root), recursive=True)
                 observer.start()
                 self._observer = observer
             except OSError:  # the limit of inotify watches
@@ -110,13 +116,13 @@ class Watcher:
             self._observed.add(folder)
             with suppress(OSError):  # the rescans will do
                 assert self._observer
-                self._observer.schedule(_Wake(self._wake), str(folder))
+                self._observer.schedule(self._events, str(folder))
 
     def _settle(self) -> None:
         deadline = time.monotonic() + LONGEST_WAIT_SECONDS
         while self._wake.is_set() and time.monotonic() < deadline:
             self._wake.clear()
-            time.sleep(QUIET_SECONDS)
+            self._wake.wait(self._events.quiet_seconds)
 
     def _scan(self) -> dict[str, str]:
         started = time.thread_time()

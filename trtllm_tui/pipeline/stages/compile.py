@@ -80,7 +80,7 @@ def _compile(context: Context, compiler: Compiler, stock: StockTargets) -> Outco
     stale = [unit for unit in units if unit.object is None]
     has_work = bool(stale) or not all(library.is_current for library in libraries.values())
     reason = _why(files, stale) if has_work else "no source, header or flag changed"
-    if has_work or context.live:
+    if has_work or context.live or context.request.tune:
         start_workers(context, targets.load_task(paths))
     if has_work:
         context.begin(reason)

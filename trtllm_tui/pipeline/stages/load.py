@@ -8,6 +8,7 @@ import msgspec
 from trtllm_tui.model.details import LoadDetails
 from trtllm_tui.model.text import summarise
 from trtllm_tui.model.versioned import Versioned
+from trtllm_tui.pipeline.beside_compile import checks_values
 from trtllm_tui.pipeline.context import Context
 from trtllm_tui.pipeline.outcome import Outcome
 from trtllm_tui.pipeline.products import Compiled, Loadable
@@ -20,8 +21,9 @@ from trtllm_tui.workspace.build import Build
 from trtllm_tui.workspace.project_files import ProjectFiles
 
 
-class _Imports(Versioned):
+class _LastLoad(Versioned):
     files: tuple[str, ...] = ()  # that the project's Python ops last imported
+    host_code: str = ""  # a hash of the inputs of the last load, but for device code
 
 
 def run(
@@ -37,25 +39,30 @@ def run(
 
     context.tools.workers.expect(Load, task.warm_up)
     record = context.project.state / "stages" / "load-imports.json"
-    imports = store.load_cache(record, _Imports).files
+    last_load = store.load_cache(record, _LastLoad)
+    imports = last_load.files
     inputs = _inputs(context, files, loadable, imports)
     cache = context.cache(inputs)
-    if reason := cache.why_stale:
+    reason, if_skipped = cache.why_stale, "the libraries are the ones last loaded"
+    is_left_to_check = compiled.provisional and not cache.is_first and checks_values(context)
+    if reason and is_left_to_check and last_load.host_code == _host_code(inputs, compiled):
+        reason, if_skipped = None, "only device code changed, and `check` runs that"
+    if reason:
         context.begin(reason)
         if loadable.libraries.python and loadable.libraries.python.imported:
             context.tools.workers.start_ahead(Load, task.warm_up)  # so that `check` can fork too
         outcome, own = _load(context, targets, task, compiled.needs_tree)
         if own.imports != imports:
-            store.save(record, _Imports(own.imports))
             now = _inputs(context, files, loadable, own.imports)
-            cache = context.cache({name: inputs.get(name, now[name]) for name in now})
+            inputs = {name: inputs.get(name, now[name]) for name in now}
+            cache = context.cache(inputs)
+        cache.forget()  # so that no other load's result is ever taken with this record
+        store.save(record, _LastLoad(own.imports, _host_code(inputs, compiled)))
         # What a module lacks may be installed by the next run.
-        if own.not_imported:
-            cache.forget()
-        else:
+        if not own.not_imported:
             cache.remember(outcome)
     else:
-        outcome = cache.skipped("the libraries are the ones last loaded", LoadDetails)
+        outcome = cache.skipped(if_skipped, LoadDetails)
         last = cache.last_details(LoadDetails)
         own = Registered(
             last.creators, last.ops, last.schemas, python_ops=last.python_ops or (), imports=imports
@@ -66,6 +73,11 @@ def run(
         if outcome.status == "failed"
         else outcome.giving(replace(own, functions=(), refused=()))
     )
+
+
+def _host_code(inputs: dict[str, str], compiled: Compiled) -> str:
+    """What is registered depends on no more."""
+    return digest_of(inputs | {p: each.host_digest for p, each in compiled.dev_libraries.items()})
 
 
 def _inputs(

@@ -13,6 +13,7 @@ from trtllm_tui.worker.check.case_check import PREPARING_SECONDS, reference_time
 from trtllm_tui.worker.check.files import Case
 from trtllm_tui.worker.check.reference import CaseData
 from trtllm_tui.worker.check.stock import Original, StockData
+from trtllm_tui.worker.libraries import open_library
 from trtllm_tui.worker.messages.checks import PrepareCases
 from trtllm_tui.worker.messages.loading import Libraries
 from trtllm_tui.worker.stamps import Stamps
@@ -47,7 +48,7 @@ class DataCache:
 
 
 class _Prepared(NamedTuple):
-    check_files: Sequence[str]
+    task: PrepareCases
     read: Stamps
     cases: list[Case]
     cache: DataCache
@@ -61,7 +62,9 @@ def cases_and_data(
 ) -> tuple[list[Case], DataCache]:
     if not _prepared:
         return _cases_with_references(check_files, libraries), DataCache()
-    if _prepared.check_files != check_files or not _prepared.read.are_current():
+    task = _prepared.task
+    is_for_these = task.check_files == check_files and task.tensorrt in (None, libraries.tensorrt)
+    if not (is_for_these and _prepared.read.are_current()):
         channel.give_up_as_outdated()
     return _prepared.cases, _prepared.cache
 
@@ -83,6 +86,9 @@ def prepare(task: PrepareCases) -> None:
         read.add(str(folder), *map(str, folder.rglob("*")))  # a library may read them unheard
     sys.addaudithook(note_file)
     try:
+        if task.tensorrt:
+            read.add(task.tensorrt)
+            open_library(task.tensorrt)
         cases = _cases_with_references(task.check_files)
         for case in (case for case in cases if callable(case.check.reference)):
             if channel.has_task() or cache.is_full:
@@ -92,7 +98,7 @@ def prepare(task: PrepareCases) -> None:
     except Exception:
         channel.give_up_as_outdated()
     channel.doing("waiting for its task")
-    _prepared = _Prepared(task.check_files, read, cases, cache)
+    _prepared = _Prepared(task, read, cases, cache)
 
 
 def _cases_with_references(

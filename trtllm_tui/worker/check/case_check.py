@@ -22,7 +22,7 @@ from trtllm_tui.worker.messages.checks import CaseFinished, CaseKey, CaseWarning
 
 PREPARING_SECONDS = 120
 
-_SAMPLES = 51
+_SAMPLES = 25
 _REFERENCE_SAMPLES = 7
 _REPEATED_CALLS = 20  # of a call so slow that it nears its limit
 _SANITIZER_SLOWDOWN = 10

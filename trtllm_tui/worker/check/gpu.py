@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from contextlib import suppress
 from functools import lru_cache
 
@@ -12,6 +13,11 @@ from trtllm_tui.worker.messages.checks import Bandwidth, CheckValues, PrepareCas
 def import_torch() -> None:
     with suppress(ImportError):  # `start` says so
         import trtllm_tui.worker.check.values  # noqa: F401
+
+
+def use_two_queues() -> None:
+    """The driver makes and ends one context at a time, and half of that goes into eight queues."""
+    os.environ.setdefault("CUDA_DEVICE_MAX_CONNECTIONS", "2")
 
 
 @lru_cache(maxsize=None)

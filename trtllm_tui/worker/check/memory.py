@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
 from typing import Any, Sequence
 
 import torch
@@ -38,6 +39,7 @@ class Guarded:
         self.size: int = count * torch.empty(0, dtype=dtype).element_size()
         self._all = torch.empty(self.size + 2 * guard, dtype=torch.uint8, device=device)
         self._body = self._all[guard : guard + self.size]
+        self._zones = self._all.as_strided((2, guard), (guard + self.size, 1))
         self.tensor = self._laid_out(self._body.view(dtype), shape)
         self.address: int = self._all.data_ptr() + guard
         self._poison = POISONS[0]
@@ -71,11 +73,11 @@ class Guarded:
 
     def out_of_bounds_write(self) -> str | None:
         """What was written outside the tensor."""
-        zones = torch.stack((self._all[: self._guard], self._all[self._guard + self.size :]))
-        before, after = (zones != self._poison).cpu()
-        if after.any():
-            return f"wrote up to {int(after.nonzero().max()) + 1} bytes past the end of {self.name}"
-        if before.any():
+        if not self._zones.equal(_poisoned(self._guard, self._poison, self._all.device)):
+            before, after = (self._zones != self._poison).cpu()
+            if after.any():
+                reach = int(after.nonzero().max()) + 1
+                return f"wrote up to {reach} bytes past the end of {self.name}"
             reach = self._guard - int(before.nonzero().min())
             return f"wrote up to {reach} bytes before the start of {self.name}"
         if self._strides:
@@ -84,6 +86,11 @@ class Guarded:
             if not torch.equal(untouched, self._body):
                 return f"wrote between the values of {self.name}"
         return None
+
+
+@lru_cache(maxsize=None)
+def _poisoned(guard: int, poison: int, device: Any) -> Any:
+    return torch.tensor([poison], dtype=torch.uint8).to(device).expand(2, guard)
 
 
 def _bytes(contiguous: Any) -> Any:

@@ -260,6 +260,7 @@ class PrepareCases(Preparation):
 
     handler = "check.gpu:prepare_cases"
     check_files: tuple[str, ...]
+    tensorrt: str | None = None  # is loaded too
 
 
 @dataclass(frozen=True)

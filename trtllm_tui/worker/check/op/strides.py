@@ -37,6 +37,8 @@ def differ(results: Sequence[Any], others: Sequence[Any]) -> bool:
 def _is_far_off(result: Any, other: Any) -> bool:
     if result.shape != other.shape:
         return True
+    if result.float().equal(other.float()):
+        return False
     wanted, got = (tensor.float().double().cpu() for tensor in (result, other))
     finite = wanted.isfinite()
     return not (got[finite] - wanted[finite]).norm() <= _FAR_OFF * wanted[finite].norm()
