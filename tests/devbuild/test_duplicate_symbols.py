@@ -5,6 +5,9 @@ import shutil
 import pytest
 from loop_helpers import KERNEL, statuses
 
+from trtllm_tui.model.request import Request
+from trtllm_tui.pipeline.runner import Pipeline
+
 pytestmark = pytest.mark.slow
 
 OWN = """\
@@ -58,3 +61,15 @@ def test_a_copy_of_a_stock_kernel_that_kept_its_names_does_not_ship(workspace):
     error = next(d for d in report.diagnostics if d.severity == "error")
     assert error.file == "kernels/fasterCopy.cpp"
     assert "invokeCopy" in error.message
+
+
+def test_a_warning_follows_its_line_through_an_edit_of_device_code_and_its_undo(workspace):
+    workspace.write("kernels/a.cu", OWN % f"__global__ void first() {{}}\n{HELPER}")
+    workspace.write("kernels/b.cpp", OWN % HELPER)
+    lines = []
+    with Pipeline(workspace.project, live=True) as pipeline:
+        for old, new in (("{}", "{ }"), ("{ }", "{\n\n}"), ("{\n\n}", "{ }")):
+            workspace.edit("kernels/a.cu", old, new)
+            (warning,) = pipeline.run(Request("compile")).report.diagnostics
+            lines.append(warning.line)
+    assert lines[1] - 2 == lines[0] == lines[2]

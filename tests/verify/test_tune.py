@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import time
 from pathlib import Path
 
 import pytest
@@ -93,6 +94,23 @@ def test_a_variant_of_a_macro_reaches_the_stock_header_that_reads_it(workspace, 
         contents = {path: with_values(Path(path).read_bytes(), {"MARK": "0x4242424242424242"})}
         variant = VariantBuilder(compiler, libraries, [path]).build(contents, tmp_path / "variant")
     assert b"B" * 8 in Path(variant.plugins).read_bytes()
+
+
+def test_a_stock_header_that_changes_during_a_sweep_is_not_kept_as_pruned(workspace, tmp_path):
+    stock = tmp_path / "stock.h"
+    stock.write_text("constexpr long kStock = 0x4141414141414141;\n")
+    workspace.write("kernels/late.cu", f'#include "{stock}"\n[[gnu::used]] long kMark = kStock;\n')
+    with Pipeline(workspace.project) as pipeline:
+        compiler, libraries = pipeline.run(Request("compile")).products.get(Compiled).dev_build
+        (path,) = (path for path in compiler.files.by_path if path.endswith("late.cu"))
+        builder = VariantBuilder(compiler, libraries, [path])
+        time.sleep(0.02)  # a tick of the file system's clock
+        stock.write_text(stock.read_text().replace("41", "42"))
+        time.sleep(0.02)
+        builder.prepare()
+        stock.write_text(stock.read_text().replace("42", "41"))
+        variant = builder.build({path: Path(path).read_bytes()}, tmp_path / "variant")
+    assert b"A" * 8 in Path(variant.plugins).read_bytes()
 
 
 def test_case_leaves_the_others_out_and_says_so(workspace):

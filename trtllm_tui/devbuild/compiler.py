@@ -178,7 +178,7 @@ class Compiler:
         reads_own_file = not self.files.by_path.keys().isdisjoint(unit.cache.files)
         return unit.command.is_cuda and unit.object is not None and reads_own_file
 
-    def host_key(self, unit: Unit) -> str:
+    def host_source_key(self, unit: Unit) -> str:
         """It stays the same across edits inside device code, however they were compiled."""
         if self.has_shortcuts and self.is_own_kernel(unit):
             return self._device_only.host_key(unit, self.flags(unit))
@@ -193,20 +193,18 @@ class Compiler:
 
         for unit in sorted(kernels, key=edited, reverse=True)[:_PRUNED_UNITS]:
             if headers := self.pruned_headers(unit):
-                self.prepare(headers)
+                headers.prepare(self.files.by_path, self.inputs)
 
     def pruned_headers(self, unit: Unit) -> "PrunedHeaders | None":
         """None if an input has changed since the unit was compiled."""
         from trtllm_tui.devbuild.pruned import PrunedHeaders
 
+        headers = PrunedHeaders(
+            self.tools.runner, unit, self.flags(unit)
+        )  # first, to note the time
         self.inputs = self.inputs.anew()
         is_current = self._cache(self._objects, unit.source, unit.command).key == unit.cache.key
-        if not (self.has_shortcuts and is_current and self.is_own_kernel(unit)):
-            return None
-        return PrunedHeaders(self.tools.runner, unit, self.flags(unit))
-
-    def prepare(self, headers: "PrunedHeaders") -> None:
-        headers.prepare(self.files.by_path, self.inputs)
+        return headers if self.has_shortcuts and is_current and self.is_own_kernel(unit) else None
 
     @contextmanager
     def _tasks(self, units: Sequence[Unit]) -> Iterator[list[Callable[[], ProcessResult]]]:

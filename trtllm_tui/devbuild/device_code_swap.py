@@ -8,18 +8,27 @@ from collections.abc import Sequence
 from mmap import ACCESS_READ, mmap
 from pathlib import Path
 
+import msgspec
+
 from trtllm_tui.binutils import fatbin
 from trtllm_tui.binutils.elf import sections
 from trtllm_tui.devbuild.unit import Unit
 from trtllm_tui.system.files import replacing
 
-Places = dict[str, tuple[str, int]]
-"""By source: the object that a library holds, and where its fat binary starts, or else 0."""
+
+class Place(msgspec.Struct, frozen=True):
+    """Of one source in a library."""
+
+    object: str
+    fatbin_start: int | None = None
+
+
+Places = dict[str, Place]
 
 
 def find_device_code(library: Path, units: Sequence[Unit], kernels: Sequence[Unit]) -> Places:
     """It is looked for only for the `kernels` among the library's units."""
-    places = {unit.source: (str(unit.object), 0) for unit in units}
+    places = {unit.source: Place(str(unit.object)) for unit in units}
     if not kernels:
         return places
     with library.open("rb") as file, mmap(file.fileno(), 0, access=ACCESS_READ) as content:
@@ -29,22 +38,23 @@ def find_device_code(library: Path, units: Sequence[Unit], kernels: Sequence[Uni
                 code = _device_code(unit)
                 start = content.find(code, section.start, end) if code else -1
                 if start >= 0 and content.find(code, start + 1, end) < 0:
-                    places[unit.source] = (str(unit.object), start)
+                    places[unit.source] = Place(str(unit.object), start)
     return places
 
 
 def swap_device_code(library: Path, units: Sequence[Unit], places: Places) -> Places | None:
     """The library was linked from the same host code. None if it has to be linked all the same."""
-    changed = [unit for unit in units if places[unit.source][0] != str(unit.object)]
-    if not all(places[unit.source][1] for unit in changed):
+    changed = [unit for unit in units if places[unit.source].object != str(unit.object)]
+    by_start = {start: unit for unit in changed if (start := places[unit.source].fatbin_start)}
+    if len(by_start) < len(changed):
         return None
     with replacing(library) as copy:
         shutil.copyfile(library, copy)
         with copy.open("r+b") as file:
-            for unit in changed:
-                file.seek(places[unit.source][1])
+            for start, unit in by_start.items():
+                file.seek(start)
                 file.write(_device_code(unit))
-    return {unit.source: (str(unit.object), places[unit.source][1]) for unit in units}
+    return places | {u.source: Place(str(u.object), start) for start, u in by_start.items()}
 
 
 def _device_code(unit: Unit) -> bytes:

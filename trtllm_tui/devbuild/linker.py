@@ -77,9 +77,9 @@ class DevLibrary:
         return (self._last.key, self._last.library) == (self._key(), stamp(self.path))
 
     @property
-    def host_key(self) -> str:
+    def host_source_key(self) -> str:
         """It stays the same across edits inside device code, however they are compiled."""
-        return self._key_of(map(self._compiler.host_key, self.units))
+        return self._key_of(map(self._compiler.host_source_key, self.units))
 
     def _key(self) -> str:
         return self._key_of(str(unit.object) for unit in self.units)
@@ -123,7 +123,7 @@ class DevLibrary:
         return None
 
     def _note_link(self, places: Places | None = None) -> None:
-        if not (places or self.needs_tree):
+        if self._compiler.has_shortcuts and not (places or self.needs_tree):
             kernels = list(filter(self._compiler.is_own_kernel, self.units))
             places = find_device_code(self.path, self.units, kernels)
         self._last = _LastLink(

@@ -77,6 +77,7 @@ class PrunedHeaders:
     """Of one unit."""
 
     def __init__(self, runner: Runner, unit: Unit, flags: Sequence[str]) -> None:
+        self._opened = time.time_ns()
         self._runner = runner
         self._unit = unit
         self._flags = flags
@@ -172,12 +173,11 @@ class PrunedHeaders:
             return known.pruned
 
     def prepare(self, own_files: Collection[str], inputs: CompileInputs) -> None:
-        """The unit has its plain object, and `inputs` are as that compile found them."""
+        """When this was made, the unit had its plain object and the inputs of that compile."""
         if self._is_current():
             return
         own_files = {self._unit.source, *own_files}
         shutil.rmtree(self._folder, ignore_errors=True)
-        started = time.time_ns()
         record = self._record = _Record()  # no compile takes it until it has its key
         if passes := Passes.ask(self._runner, self._unit, self._flags):
             with (
@@ -189,7 +189,9 @@ class PrunedHeaders:
         if not record.passes:  # it is not tried again until a header or a directive changes
             record.own_files = [file for file in self._unit.cache.files if file in own_files]
         key = self._key(self._contents(record.own_files))
-        if not inputs.anew().changed_since(self._unit.command, self._unit.cache.files, started):
+        if not inputs.anew().changed_since(
+            self._unit.command, self._unit.cache.files, self._opened
+        ):
             record.key = key
             store.save(self._folder / "record.json", record)
 

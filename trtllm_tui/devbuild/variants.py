@@ -38,7 +38,7 @@ class VariantBuilder:
     def prepare(self) -> None:
         """Make the later builds quicker. It takes about two compiles, and others can go on."""
         for headers in filter(None, self._pruned.values()):
-            self._compiler.prepare(headers)
+            headers.prepare(self._compiler.files.by_path, self._compiler.inputs)
 
     def build(self, contents: Mapping[str, bytes], folder: Path) -> Libraries:
         """Raises ToolError. Several threads may build at once, each in its own folder."""

@@ -30,8 +30,8 @@ class Compiled(msgspec.Struct, frozen=True):
         libraries = self.dev_build[1].values() if self.dev_build else ()
         return {str(library.path): library for library in libraries}
 
-    def host_keys(self) -> dict[str, str]:
-        return {path: library.host_key for path, library in self.dev_libraries.items()}
+    def host_source_keys(self) -> dict[str, str]:
+        return {path: library.host_source_key for path, library in self.dev_libraries.items()}
 
 
 class Loadable(msgspec.Struct, frozen=True):

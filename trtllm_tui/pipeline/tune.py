@@ -124,7 +124,7 @@ class _Sweep:
         pool = ThreadPoolExecutor(self._builder.jobs)
         try:
             if len(choices) > 2 * self._builder.jobs:
-                pool.submit(self._builder.prepare)
+                pool.submit(self._builder.prepare)  # if it fails, all are compiled the plain way
             built = [pool.submit(self._build, constants, values) for values in choices]
             for values, libraries in zip(choices, built, strict=True):
                 tools.emit(Progress(len(tried), len(choices)))

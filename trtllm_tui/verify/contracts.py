@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Literal, cast
+from typing import Literal
 
 from trtllm_tui.cpp.cache import read_code
 from trtllm_tui.cpp.names import short_name
@@ -55,14 +55,14 @@ def _ask_or_recall(
 ) -> Contracts:
     """The contracts are calls of host code. A provisional verdict takes kept ones as they were."""
     workers = job.tools.workers
-    if job.is_provisional and not job.recheck and CheckContracts in workers.answers:
-        key, known = workers.answers[CheckContracts]
+    if job.is_provisional and not job.recheck and workers.last_contracts:
+        key, known = workers.last_contracts
         if key == fingerprint.of_host_code(known.imports):
-            return cast(Contracts, known)
-    workers.answers.pop(CheckContracts, None)
+            return known
+    workers.last_contracts = None
     answer = reader.call(task)
     if workers.keep_warm and not any(contract.violations for contract in answer.contracts):
-        workers.answers[CheckContracts] = (fingerprint.of_host_code(answer.imports), answer)
+        workers.last_contracts = (fingerprint.of_host_code(answer.imports), answer)
     return answer
 
 

@@ -26,9 +26,9 @@ class _KnownImports(Versioned):
 class CheckFingerprint:
     """Which modules the checks import is learned by running them."""
 
-    def __init__(self, job: CheckJob, host_keys: Callable[[], Mapping[str, str]]) -> None:
+    def __init__(self, job: CheckJob, host_source_keys: Callable[[], Mapping[str, str]]) -> None:
         self._job = job
-        self._host_keys = cache(host_keys)
+        self._host_source_keys = cache(host_source_keys)
         self._path = job.project.state / "stages" / "check-imports.json"
         self._known = store.load_cache(self._path, _KnownImports)
         self._started = time.time_ns()
@@ -61,7 +61,9 @@ class CheckFingerprint:
 
     def of_host_code(self, imports: Iterable[str]) -> str:
         """The same for a result that depends on the targets too, but not on their device code."""
-        return digest_of(self.of_references(imports), {**self._for_targets, **self._host_keys()})
+        return digest_of(
+            self.of_references(imports), {**self._for_targets, **self._host_source_keys()}
+        )
 
     @property
     def needs_torch(self) -> bool:

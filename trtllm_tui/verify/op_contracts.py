@@ -47,11 +47,10 @@ def start_ahead(job: CheckJob, fingerprint: CheckFingerprint) -> None:
 
 def _warm_up(job: CheckJob, last: _LastTraced) -> tuple[str, ...]:
     if job.own.python_ops or not job.own.ops or checks_name(job.project.root, "Function"):
-        imports = ["python_ops:import_compilers"]
-    else:
-        may_trace = job.tools.workers.keep_warm or not last.targets
-        imports = ["python_ops:import_dynamo"] * may_trace
-    return (*imports, *CheckValues.warm_up)
+        return ("python_ops:import_compilers", *CheckValues.warm_up)
+    if job.tools.workers.keep_warm or not last.targets:
+        return ("python_ops:import_dynamo", *CheckValues.warm_up)
+    return CheckValues.warm_up
 
 
 def check_op_contracts(
@@ -121,6 +120,8 @@ def _ask(
             if error.file or not running:
                 raise
             imports += job.libraries.python_files  # it never said which it imported
+            for contract in found.values():
+                contract.traced = None
             _note_ending(running, error.message.rstrip("."))
     return found, imports
 

@@ -17,6 +17,7 @@ from trtllm_tui.workers.worker import OnMessage, OutdatedError, Worker, WorkerEr
 if TYPE_CHECKING:  # a run with nothing to do is spared these imports
     from concurrent.futures import Future, ThreadPoolExecutor
 
+    from trtllm_tui.worker.messages.checks import Contracts
     from trtllm_tui.workers.fork_server import ForkServer
 
 __all__ = ["WorkerError", "Workers"]
@@ -43,7 +44,7 @@ class Workers:
         self.python = python
         self.env = dict(env)
         self.keep_warm = keep_warm
-        self.answers: dict[type, tuple[str, Any]] = {}  # by task, under a hash of what went in
+        self.last_contracts: tuple[str, Contracts] | None = None  # with their fingerprint
         self._spares: dict[tuple[str, tuple[str, ...]], _Spares] = defaultdict(_Spares)
         self._spent: list[Worker] = []  # they have answered, and may still be ending
         self._server: ForkServer | None = None

@@ -58,7 +58,7 @@ def run(
         recheck=context.request.recheck,
         case=context.request.case,
     )
-    fingerprint = CheckFingerprint(job, compiled.host_keys)
+    fingerprint = CheckFingerprint(job, compiled.host_source_keys)
     cache = context.cache(fingerprint.whole)
     why = "under compute-sanitizer" if job.sanitize else cache.why_stale
     why = why or ("asked to run again" if context.request.recheck else None)

@@ -88,7 +88,7 @@ def _compile(context: Context, compiler: Compiler, stock: StockTargets) -> Outco
     try:
         compiler.compile(stale)
         with relinking(libraries.values(), build.jobs):
-            twice = _defined_twice(context, plan)
+            twice = _defined_twice(context, plan, has_work=has_work)
         if any(found.severity == "error" for found in twice):
             return Outcome("failed", "two files define the same function", diagnostics=twice)
         if not all(library.is_current for library in libraries.values()):
@@ -135,7 +135,7 @@ def _with_way_out(failure: Outcome, files: ProjectFiles, sources: Sequence[str])
     return replace(failure, diagnostics=tuple(problems[: max(at + 1, len(failure.diagnostics))]))
 
 
-def _defined_twice(context: Context, plan: DevPlan) -> tuple[Diagnostic, ...]:
+def _defined_twice(context: Context, plan: DevPlan, *, has_work: bool) -> tuple[Diagnostic, ...]:
     own = (unit for unit in plan.units if unit.source in plan.files.by_path)
     objects = {unit.source: unit.object for unit in own if unit.object}
     names = [plan.files.by_path[source].project_path for source in objects]
@@ -144,7 +144,7 @@ def _defined_twice(context: Context, plan: DevPlan) -> tuple[Diagnostic, ...]:
     cache = context.cache({"the objects": digest_of(host_code, names, groups)})
     if not cache.why_stale:
         known = cache.skipped("", Details).diagnostics
-        if not (known and plan.compiler.compiled):  # or their lines may have moved
+        if not (known and has_work):  # or their lines may have moved
             return known
     runner, subsets = context.tools.runner, ({s: objects[s] for s in group} for group in groups)
     found = (d for each in subsets for d in duplicate_symbols.among_own(runner, plan.files, each))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from functools import lru_cache
 from typing import Any, Sequence
 
 import torch
@@ -73,11 +72,10 @@ class Guarded:
 
     def out_of_bounds_write(self) -> str | None:
         """What was written outside the tensor."""
-        if not self._zones.equal(_poisoned(self._guard, self._poison, self._all.device)):
-            before, after = (self._zones != self._poison).cpu()
-            if after.any():
-                reach = int(after.nonzero().max()) + 1
-                return f"wrote up to {reach} bytes past the end of {self.name}"
+        before, after = (self._zones != self._poison).cpu()
+        if after.any():
+            return f"wrote up to {int(after.nonzero().max()) + 1} bytes past the end of {self.name}"
+        if before.any():
             reach = self._guard - int(before.nonzero().min())
             return f"wrote up to {reach} bytes before the start of {self.name}"
         if self._strides:
@@ -86,11 +84,6 @@ class Guarded:
             if not torch.equal(untouched, self._body):
                 return f"wrote between the values of {self.name}"
         return None
-
-
-@lru_cache(maxsize=None)
-def _poisoned(guard: int, poison: int, device: Any) -> Any:
-    return torch.tensor([poison], dtype=torch.uint8).to(device).expand(2, guard)
 
 
 def _bytes(contiguous: Any) -> Any:

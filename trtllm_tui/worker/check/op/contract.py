@@ -49,6 +49,8 @@ def check_ops(task: CheckOps) -> list[str]:
     python_ops.load(task.libraries)
     torch.set_grad_enabled(False)
     runner = Runner(has_gpu=not gpu.start(), architecture=task.architecture)
+    if runner.has_gpu:  # an op that ignores its stream is for the value check to find
+        torch.cuda.set_stream(torch.cuda.default_stream())
     cases_of: dict[Any, list[Case]] = {}
     for case in sorted(cases, key=lambda case: case.elements):
         for target in case.check.targets:
@@ -87,20 +89,24 @@ class ContractCheck:
         self._outputs: dict[str, list[fake.Output]] = {}  # by the label of each case that ran
         self._with_values: list[Case] = []
         self._tracing: TracingCheck | None = None
+        self._lacks_a_module = False
 
     def run(self, code: PythonCode | None, traced: Traced | None) -> None:
         findings = self._findings
         self._check_calls()
         outputs = hashlib.sha256(repr(self._outputs).encode()).hexdigest()
+        gaps_of_calls = len(findings.gaps)
         if traced and traced.outputs == outputs:
             findings.recall(traced)
         elif self._callee.schema is not None:
             self._check_tracing(code)
+        gaps = findings.gaps
         if not findings.has_error("call", "schema"):
             findings.begin("strides")
             for case in _one_of_each_signature(self._with_values):
                 self._check_strides(case)
-        findings.keep_traced(outputs)
+        if findings.gaps == gaps and not self._lacks_a_module:  # or the next check may get further
+            findings.keep_traced(outputs, gaps[gaps_of_calls:])
 
     def _check_calls(self) -> None:
         callee, findings, obstacle = self._callee, self._findings, NO_GPU
@@ -139,6 +145,7 @@ class ContractCheck:
         self._findings.begin("fake kernel")
         tracing = TracingCheck(self._callee, self._runner, self._findings)
         tracing.check_fake(self._cases, self._outputs, code)
+        self._lacks_a_module = tracing.lacks_a_module
         if tracing.has_sound_fake:
             self._tracing = tracing
             self._findings.begin("torch.compile")

@@ -9,7 +9,6 @@ from trtllm_tui.worker.messages import Place
 from trtllm_tui.worker.messages.ops import Aspect, OpContract, OpProblem, Traced
 
 _TRACED_ASPECTS = ("fake kernel", "torch.compile")
-_TRACED_GAPS = ("its fake kernel", "torch.compile")
 
 
 class Findings:
@@ -46,15 +45,16 @@ class Findings:
         self._contract.problems += traced.warnings
         self._contract.unchecked += traced.unchecked
 
-    def keep_traced(self, outputs: str) -> None:
+    @property
+    def gaps(self) -> tuple[str, ...]:
+        return tuple(self._contract.unchecked)
+
+    def keep_traced(self, outputs: str, gaps: tuple[str, ...]) -> None:
         """For a later check of the same host code. An error may have cut it short."""
-        problems, gaps = self._contract.problems, self._contract.unchecked
+        problems = self._contract.problems
         if all(problem.is_warning for problem in problems):
-            self._contract.traced = Traced(
-                outputs,
-                tuple(problem for problem in problems if problem.aspect in _TRACED_ASPECTS),
-                tuple(gap for gap in gaps if gap.startswith(_TRACED_GAPS)),
-            )
+            warnings = tuple(each for each in problems if each.aspect in _TRACED_ASPECTS)
+            self._contract.traced = Traced(outputs, warnings, gaps)
 
     def has_error(self, *aspects: Aspect) -> bool:
         return any(p.aspect in aspects and not p.is_warning for p in self._contract.problems)

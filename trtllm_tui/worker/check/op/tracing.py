@@ -36,7 +36,7 @@ class TracingCheck:
         self._callee = callee
         self._runner = runner
         self._findings = findings
-        self.has_sound_fake = False
+        self.has_sound_fake = self.lacks_a_module = False
 
     def check_fake(
         self,
@@ -49,6 +49,7 @@ class TracingCheck:
             if code and not self._has_fake(cases[0]):
                 python_ops.import_registrations(self._callee.name, code)
         except ImportError as error:
+            self.lacks_a_module = True
             return self._findings.skip("its fake kernel", error)
         if not self._has_fake(cases[0]):
             return self._report_missing()
