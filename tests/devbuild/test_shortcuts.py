@@ -114,6 +114,37 @@ def test_provisional_objects_have_the_plain_compiles_code(workspace, tmp_path, m
         assert variants(workspace, KERNEL)[-2:] == [".provisional", ".plain"]
 
 
+def test_what_the_plain_compile_refused_never_passes_provisionally_again(workspace):
+    launch = "void launchExtra(int* p) { extra<<<1, 1>>>(p); }"
+    workspace.write("kernels/extra.cu", f"__global__ void extra(int* p) {{ *p = 1; }}\n{launch}\n")
+    with Pipeline(workspace.project, live=True) as pipeline:
+
+        def run(*edit, **wishes):
+            if edit:
+                workspace.edit("kernels/extra.cu", *edit)
+            report = pipeline.run(Request("compile", **wishes)).report
+            return report.ok, report.provisional
+
+        assert run(confirm=True) == (True, False)
+        assert run("*p = 1;", '*p = 1; printf("only the device has this");') == (True, True)
+        assert run(confirm=True) == run() == run("*p = 1;", "*p = 2;") == (False, False)
+        assert run("printf", "(void) ") == (True, False)
+        assert run("*p = 2;", "*p = 3;") == (True, True)
+
+
+def test_a_warning_lasts_until_its_code_changes(workspace):
+    with Pipeline(workspace.project, live=True) as pipeline:
+        pipeline.run(Request("compile", confirm=True))
+        workspace.edit(KERNEL, "float squares", "int unused; float squares")
+        pipeline.use_idle_time(quick := pipeline.run(Request("compile")))
+        confirmed = pipeline.run(Request("compile", confirm=True))
+    (warning,) = quick.report.diagnostics
+    assert quick.report.provisional and "unused" in warning.message
+    assert confirmed.report.diagnostics == workspace.passes("compile").diagnostics == (warning,)
+    workspace.edit(KERNEL, "int unused; ", "")
+    assert not workspace.passes("compile").diagnostics
+
+
 def test_a_save_that_ships_gets_a_quick_verdict_and_ships_the_plain_compile(workspace):
     with live(workspace, "build", request=Request("build", confirm=True)) as session:
         assert session.next_verdict().ok

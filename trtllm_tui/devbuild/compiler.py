@@ -105,7 +105,10 @@ class Compiler:
         if self._needs_line_info(unit):
             return ["lineinfo"]
         shortcuts = ["pch", self._local_gpu_variant] if self.has_shortcuts else []
-        return ["plain", *shortcuts, *(["provisional"] if self._provisional else [])]
+        return ["plain", *shortcuts, *(["provisional"] if self._may_be_provisional(unit) else [])]
+
+    def _may_be_provisional(self, unit: Unit) -> bool:
+        return self._provisional and unit.command.is_cuda and not unit.cache.notes.refuted_key
 
     def _needs_line_info(self, unit: Unit) -> bool:
         return self._line_info and unit.command.is_cuda
@@ -142,9 +145,10 @@ class Compiler:
                     results.append(future.result())
                     progress.count(sum(unit.object is not None for unit in stale), len(stale))
         self.compiled += stale
-        if failed := [
-            self.files.display_path(unit.source) for unit in stale if unit.object is None
-        ]:
+        refused = [unit for unit in stale if unit.object is None]
+        for unit in (unit for unit in refused if unit.cache.find(["provisional"])):
+            unit.cache.note(refuted_key=unit.cache.key)  # or it would pass again
+        if failed := [self.files.display_path(unit.source) for unit in refused]:
             lines = [line for each in results if not each.ok for line in each.lines]
             if steps := self._tool.failed_steps(lines):
                 raise step_failure(steps, lines)
@@ -231,7 +235,7 @@ class Compiler:
             return None
         if _can_be_precompiled(unit):
             return self._headers.compile if self._headers.is_ready(unit) else None
-        if not (self._provisional and unit.command.is_cuda):
+        if not self._may_be_provisional(unit):
             return None
         from trtllm_tui.devbuild.provisional import ProvisionalCompile
 
@@ -286,6 +290,8 @@ class Compiler:
 
     def _file(self, unit: Unit, variant: str, made: Path, files: list[str], started: int) -> None:
         unit.object = unit.cache.add(variant, made, files, started)
+        if unit.cache.notes.refuted_key:
+            unit.cache.note(refuted_key="")
         if self.is_own_kernel(unit) and variant != "lineinfo":
             self._device_only.remember(unit, self.flags(unit))
 

@@ -24,6 +24,7 @@ class Notes(msgspec.Struct, frozen=True):
     host_key: str = ""  # the host code in `host_object`, the last that was compiled whole
     host_object: str = ""
     tried_key: str = ""  # the inputs with which precompiling was last tried
+    refuted_key: str = ""  # what a shortcut took and the plain compile refused, until that passes
 
 
 class _Index(Versioned, kw_only=True):

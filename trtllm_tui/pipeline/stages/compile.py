@@ -21,8 +21,9 @@ from trtllm_tui.model.details import CompileDetails, Details
 from trtllm_tui.model.report import Diagnostic
 from trtllm_tui.model.text import summarise
 from trtllm_tui.pipeline.beside_compile import start_workers, tell_clangd
+from trtllm_tui.pipeline.compiler_warnings import own_warnings
 from trtllm_tui.pipeline.context import Context
-from trtllm_tui.pipeline.outcome import Outcome, diagnose, tool_failure
+from trtllm_tui.pipeline.outcome import Outcome, tool_failure
 from trtllm_tui.pipeline.products import Compiled, Loadable
 from trtllm_tui.pipeline.stock_build import build_stock
 from trtllm_tui.system.hashes import digest_of
@@ -113,7 +114,7 @@ def _compile(context: Context, compiler: Compiler, stock: StockTargets) -> Outco
         "ran" if has_work else "skipped",
         f"{reason} (provisional)" if compiled.provisional else reason,
         unverified=tuple(gaps),
-        diagnostics=(*twice, *_own_warnings(files, compiler.output)),
+        diagnostics=(*twice, *own_warnings(compiler, plan.all_units(()))),
         details=CompileDetails(tuple(files.display_path(u.source) for u in compiler.compiled)),
     )
     if compiled.needs_tree:
@@ -193,7 +194,8 @@ def _why(files: ProjectFiles, stale: list[Unit]) -> str:
     changed = [name for unit in stale for name in unit.cache.changes]
     if not changed:
         own = [files.display_path(unit.source) for unit in stale if unit.source in files.by_path]
-        return f"{summarise(own or ['the dev library'])} not compiled yet"
+        how = " in full" if all(unit.cache.find(["provisional"]) for unit in stale) else ""
+        return f"{summarise(own or ['the dev library'])} not compiled{how} yet"
     names = (files.display_path(name) if name.startswith("/") else name for name in changed)
     short = (Path(name).name if name.startswith(("/", ".")) else name for name in names)
     return f"{summarise(list(dict.fromkeys(short)))} changed"
@@ -219,10 +221,3 @@ def _unverified_edits(
     yield from stock.unchecked({unit.source for unit in linked})
     if "build" not in context.planned:
         yield from stock.uncompiled({unit.source for unit in plan.all_units([linked])})
-
-
-def _own_warnings(files: ProjectFiles, lines: list[str]) -> tuple[Diagnostic, ...]:
-    if not any("warning" in line for line in lines):
-        return ()
-    own = {file.project_path for file in files.files}
-    return tuple(found for found in diagnose(lines, files) if found.file in own)
