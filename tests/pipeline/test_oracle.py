@@ -18,6 +18,10 @@ def test_after_random_edits_what_loads_and_ships_is_a_clean_builds_code(tmp_path
 
         walk.change(settings={"no shortcuts": None})
         walk.run("load", live=True)
+        swaps = walk.counts["swaps of device code"]
+        walk.change({f"{KERNELS}/own.cu": "swapped"})
+        assert walk.run("load", live=True).provisional
+        assert walk.counts["swaps of device code"] == swaps + 1
         walk.change({f"{KERNELS}/launch.h": "pruned"})
         assert walk.run("load", live=True).provisional
         walk.change({f"{STOCK}/common/marker.h": "stock", f"{KERNELS}/launch.h": "again"})

@@ -9,6 +9,7 @@ import pytest
 from loop_helpers import KERNEL, PLUGIN
 
 from trtllm_tui import checks
+from trtllm_tui.binutils.fatbin import fatbin_of
 from trtllm_tui.cpp.constants import values_of, with_values
 from trtllm_tui.devbuild.compiler import ToolError
 from trtllm_tui.devbuild.variants import VariantBuilder
@@ -198,5 +199,6 @@ def test_kernels_run_without_the_tables_that_pruning_left_out(plugins_on_gpu, mo
         workspace.edit(KERNEL, "/ width + eps", "/ width + 1.01f * eps")
         report, products = pipeline.run(Request("check"))
     assert report.ok and report.provisional, report.diagnostics
-    assert products.get(Compiled).cuda_objects[KERNEL].stat().st_size < 200_000
+    device_code = fatbin_of(products.get(Compiled).cuda_objects[KERNEL].read_bytes())
+    assert len(device_code.rstrip(b"\0")) < 100_000
     assert [case.status for case in report.stage("check").details.cases] == ["passed"] * 8

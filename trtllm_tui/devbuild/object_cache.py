@@ -11,6 +11,7 @@ from trtllm_tui.cmake.compile_commands import CompileCommand
 from trtllm_tui.cmake.compile_inputs import CompileInputs
 from trtllm_tui.model.versioned import Versioned
 from trtllm_tui.system import store
+from trtllm_tui.system.files import copy_file, write_file
 from trtllm_tui.system.hashes import differences, digest_of
 
 KEPT_OBJECTS = 8
@@ -129,11 +130,13 @@ class ObjectCache:
     def add_as_hashed(self, variant: str, made: Path, keep: int = KEPT_OBJECTS) -> Path:
         """Move in what is known to have been made from `inputs`."""
         destination = Path(f"{self.path(variant)}{made.suffix}")
-        destination.parent.mkdir(parents=True, exist_ok=True)
-        if self._command.is_cuda:  # so that a library has room for later device code
-            made.write_bytes(content := fatbin.with_room(made.read_bytes()))
+        # After a rename into a new folder, watchdog holds back the next save for half a second.
+        if self._command.is_cuda:  # with room, so that a library can take later device code
+            write_file(destination, content := fatbin.with_room(made.read_bytes()))
             self._index.host_digests[str(destination)] = fatbin.host_digest(content)
-        made.replace(destination)
+        else:
+            copy_file(made, destination)
+        made.unlink()
         objects = self._index.objects
         objects.pop(str(destination), None)
         objects[str(destination)] = self._now.snapshot.hashes.digest(destination)

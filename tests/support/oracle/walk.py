@@ -7,10 +7,12 @@ import sys
 import time
 from collections import Counter
 from contextlib import suppress
+from unittest.mock import patch
 
 import psutil
 
 from oracle.world import KERNELS, OPTIONAL, PLUGIN, REQUIRED, World, markers
+from trtllm_tui.devbuild import linker
 from trtllm_tui.model.events import StageFinished
 from trtllm_tui.model.request import Request
 from trtllm_tui.pipeline.runner import Pipeline
@@ -92,7 +94,7 @@ class Walk:
 
     def _edit_own_source(self):
         """These edits take shortcuts, once a live run has had its idle time."""
-        if not self._live:
+        if not self._live or self._random.random() < 0.5:  # as the run that confirms a verdict
             self.run("load", live=True)
         self._edit([f"{KERNELS}/own.cu", f"{KERNELS}/launch.h", f"{PLUGIN}/mine.cpp"])
 
@@ -179,7 +181,9 @@ class Walk:
         self.world.loaded.unlink(missing_ok=True)
         pipeline = self._live or Pipeline(self.world.project, self._hear, live=live)
         self._live = pipeline
-        result = pipeline.run(Request(until))
+        with patch.object(linker, "swap_device_code", wraps=linker.swap_device_code) as swap:
+            result = pipeline.run(Request(until))
+        self.counts["swaps of device code"] += swap.call_count
         report = result.report
         assert report.ok, self._story(f"The run failed: {report.diagnostics}")
         self.counts["provisional verdicts"] += report.provisional

@@ -58,15 +58,15 @@ void vendor();
 void searched();
 extern "C" char* getenv(char const*) noexcept;
 extern "C" char* realpath(char const*, char*) noexcept;
-extern "C" int link(char const*, char const*) noexcept;
+extern "C" int symlink(char const*, char const*) noexcept;
 
-// Tells the oracle which file was really loaded.
+// Tells the oracle which file was really loaded. A hard link would make it look changed.
 [[gnu::constructor]] static void loaded()
 {
     ownKernel(), helper(), vendor(), searched();
     Dl_info library;
     dladdr(reinterpret_cast<void*>(loaded), &library);
-    link(realpath(library.dli_fname, nullptr), getenv("ORACLE_LOADED"));
+    symlink(realpath(library.dli_fname, nullptr), getenv("ORACLE_LOADED"));
 }
 """
 
