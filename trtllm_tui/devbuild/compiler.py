@@ -203,9 +203,8 @@ class Compiler:
         """None if an input has changed since the unit was compiled."""
         from trtllm_tui.devbuild.pruned import PrunedHeaders
 
-        headers = PrunedHeaders(
-            self.tools.runner, unit, self.flags(unit)
-        )  # first, to note the time
+        # Before the inputs are looked at, so that it notices any later change.
+        headers = PrunedHeaders(self.tools.runner, unit, self.flags(unit))
         self.inputs = self.inputs.anew()
         is_current = self._cache(self._objects, unit.source, unit.command).key == unit.cache.key
         return headers if self.has_shortcuts and is_current and self.is_own_kernel(unit) else None

@@ -51,9 +51,8 @@ class DeviceOnly:
         """Write the object with the fat binary in the folder `passes`, if the two fit together."""
         ptx = b"".join(path.read_bytes() for path in passes.glob("*.ptx"))
         kernels = _KERNEL_IN_PTX.findall(ptx)  # the host code finds them by name
-        if not (
-            kernels and fatbin_of(host_code) and all(name + b"\0" in host_code for name in kernels)
-        ):
+        are_known = all(name + b"\0" in host_code for name in kernels)
+        if not (kernels and are_known and fatbin_of(host_code)):
             return False
         (fatbin,) = passes.glob("*.fatbin")
         output.write_bytes(with_fatbin(host_code, fatbin.read_bytes()))

@@ -189,9 +189,8 @@ class PrunedHeaders:
         if not record.passes:  # it is not tried again until a header or a directive changes
             record.own_files = [file for file in self._unit.cache.files if file in own_files]
         key = self._key(self._contents(record.own_files))
-        if not inputs.anew().changed_since(
-            self._unit.command, self._unit.cache.files, self._opened
-        ):
+        unit = self._unit
+        if not inputs.anew().changed_since(unit.command, unit.cache.files, self._opened):
             record.key = key
             store.save(self._folder / "record.json", record)
 

@@ -146,6 +146,8 @@ class Walk:
         while any(map(_lives, seen)):
             assert time.monotonic() < deadline, "a process has outlived its run"
             time.sleep(0.02)
+        if self.world.loaded.resolve().parent.name == "devbuild":  # it got as far as `load`
+            self._loaded = markers(self.world.loaded)
         self._random.choice([self._undo, self._edit, self._add_or_delete, self._change_setting])()
 
     def _damage(self):
