@@ -17,6 +17,7 @@ from trtllm_tui.binutils.cubin import kernels_in
 from trtllm_tui.cmake.depfile import read_depfile
 from trtllm_tui.devbuild.nvcc_passes import OBJECT
 from trtllm_tui.devbuild.pruned import PrunedHeaders
+from trtllm_tui.system.hashes import digest
 from trtllm_tui.system.process import Runner
 
 UNCHANGING = SimpleNamespace(anew=lambda: SimpleNamespace(changed_since=lambda *_: False))
@@ -34,11 +35,12 @@ def measure(source: Path, nvcc: str, flags: list[str], folder: Path) -> str:
     )
     bare = cpu_seconds() - started
     files = read_depfile(depfile.read_bytes(), Path.cwd())
+    inputs = {file: digest(Path(file).read_bytes()) for file in files}
     unit = SimpleNamespace(
         source=str(source),
         object=plain,
         command=SimpleNamespace(compiler=nvcc, directory=str(Path.cwd())),
-        cache=SimpleNamespace(folder=folder / "a/b", files=files, inputs=dict.fromkeys(files, "1")),
+        cache=SimpleNamespace(folder=folder / "a/b", files=files, inputs=inputs),
     )
     headers = PrunedHeaders(Runner(), unit, flags)
     headers.prepare([file for file in files if Path(file).stem == source.stem], UNCHANGING)
