@@ -108,7 +108,7 @@ class Compiler:
         return ["plain", *shortcuts, *(["provisional"] if self._may_be_provisional(unit) else [])]
 
     def _may_be_provisional(self, unit: Unit) -> bool:
-        return self._provisional and unit.command.is_cuda and not unit.cache.notes.refuted_key
+        return self._provisional and unit.command.is_cuda and not unit.cache.notes.is_refuted
 
     def _needs_line_info(self, unit: Unit) -> bool:
         return self._line_info and unit.command.is_cuda
@@ -147,7 +147,7 @@ class Compiler:
         self.compiled += stale
         refused = [unit for unit in stale if unit.object is None]
         for unit in (unit for unit in refused if unit.cache.find(["provisional"])):
-            unit.cache.note(refuted_key=unit.cache.key)  # or it would pass again
+            unit.cache.note(is_refuted=True)  # or it would pass again
         if failed := [self.files.display_path(unit.source) for unit in refused]:
             lines = [line for each in results if not each.ok for line in each.lines]
             if steps := self._tool.failed_steps(lines):
@@ -289,8 +289,8 @@ class Compiler:
 
     def _file(self, unit: Unit, variant: str, made: Path, files: list[str], started: int) -> None:
         unit.object = unit.cache.add(variant, made, files, started)
-        if unit.cache.notes.refuted_key:
-            unit.cache.note(refuted_key="")
+        if unit.cache.notes.is_refuted:
+            unit.cache.note(is_refuted=False)
         if self.is_own_kernel(unit) and variant != "lineinfo":
             self._device_only.remember(unit, self.flags(unit))
 

@@ -25,7 +25,7 @@ class Notes(msgspec.Struct, frozen=True):
     host_key: str = ""  # the host code in `host_object`, the last that was compiled whole
     host_object: str = ""
     tried_key: str = ""  # the inputs with which precompiling was last tried
-    refuted_key: str = ""  # what a shortcut took and the plain compile refused, until that passes
+    is_refuted: bool = False  # the last plain compile refused what a shortcut had taken
 
 
 class _Index(Versioned, kw_only=True):
@@ -156,7 +156,7 @@ class ObjectCache:
     def notes(self) -> Notes:
         return self._index.notes
 
-    def note(self, **facts: str) -> None:
+    def note(self, **facts: str | bool) -> None:
         self._index.notes = msgspec.structs.replace(self.notes, **facts)
         self._save()
 

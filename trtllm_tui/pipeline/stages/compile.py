@@ -171,7 +171,6 @@ def _compiled(
 ) -> Compiled:
     reasons = (plan.needs_tree, *(library.needs_tree for library in libraries.values()))
     needs_tree = next(filter(None, reasons), None)
-    own = plan.files.by_path.keys()
     units = plan.all_units(library.units for library in libraries.values())
     return Compiled(
         probe=paths.probe,
@@ -180,7 +179,7 @@ def _compiled(
         cuda_objects={
             plan.files.display_path(unit.source): unit.object
             for unit in units
-            if unit.command.is_cuda and unit.object and not own.isdisjoint(unit.cache.files)
+            if unit.object and plan.compiler.is_own_kernel(unit)
         },
         idle_work=plan.compiler.use_idle_time,
         dev_build=None if needs_tree else (plan.compiler, libraries),

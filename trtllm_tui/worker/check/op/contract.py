@@ -89,7 +89,6 @@ class ContractCheck:
         self._outputs: dict[str, list[fake.Output]] = {}  # by the label of each case that ran
         self._with_values: list[Case] = []
         self._tracing: TracingCheck | None = None
-        self._lacks_a_module = False
 
     def run(self, code: PythonCode | None, traced: Traced | None) -> None:
         findings = self._findings
@@ -105,7 +104,8 @@ class ContractCheck:
             findings.begin("strides")
             for case in _one_of_each_signature(self._with_values):
                 self._check_strides(case)
-        if findings.gaps == gaps and not self._lacks_a_module:  # or the next check may get further
+        lacks_a_module = self._tracing and self._tracing.lacks_a_module
+        if findings.gaps == gaps and not lacks_a_module:  # or the next check may get further
             findings.keep_traced(outputs, gaps[gaps_of_calls:])
 
     def _check_calls(self) -> None:
@@ -143,11 +143,9 @@ class ContractCheck:
         from trtllm_tui.worker.check.op.tracing import TracingCheck
 
         self._findings.begin("fake kernel")
-        tracing = TracingCheck(self._callee, self._runner, self._findings)
+        tracing = self._tracing = TracingCheck(self._callee, self._runner, self._findings)
         tracing.check_fake(self._cases, self._outputs, code)
-        self._lacks_a_module = tracing.lacks_a_module
         if tracing.has_sound_fake:
-            self._tracing = tracing
             self._findings.begin("torch.compile")
             for case in _one_of_each_signature(self._cases):
                 tracing.check_compile(case)
@@ -168,7 +166,7 @@ class ContractCheck:
                 if run.call.out_of_bounds_write() or strides.differ(usual, run.results):
                     message = f"{callee.noun} misreads a strided input: it is wrong when {where}"
                     return self._findings.add("strides", message, case, _IF_MISREAD)
-                if self._tracing:
+                if self._tracing and self._tracing.has_sound_fake:
                     made = fake.describe(run.call.result)
                     self._tracing.check_strided(case, {name: steps}, made, where)
         return None
