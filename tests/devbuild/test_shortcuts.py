@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from loop_helpers import KERNEL, PLUGIN, live
 
-from trtllm_tui.binutils.cubin import kernels_in
+from trtllm_tui.binutils.cubin import cubins_in, loaded_parts
 from trtllm_tui.cpp.device_code import without_device_bodies
 from trtllm_tui.devbuild.architectures import for_local_gpus
 from trtllm_tui.devbuild.device_only import module_id_in
@@ -28,9 +28,9 @@ def code(workspace, tmp_path):
     library = workspace.project / ".trtllm-tui/devbuild/plugins.so"
     dumps = [f"--dump-section={name}={tmp_path / name}" for name in SECTIONS]
     subprocess.run(["objcopy", *dumps, library, tmp_path / "copy.so"], check=True)
-    kernels = kernels_in(library.read_bytes())
-    assert kernels
-    return {"kernels": kernels, **{name: (tmp_path / name).read_bytes() for name in SECTIONS}}
+    cubins = [(sm, loaded_parts(cubin)) for sm, cubin in cubins_in(library.read_bytes())]
+    assert cubins
+    return {"cubins": cubins, **{name: (tmp_path / name).read_bytes() for name in SECTIONS}}
 
 
 def variants(workspace, name):

@@ -40,15 +40,20 @@ class Kernel(NamedTuple):
 def kernels_in(object_file: bytes) -> list[Kernel]:
     """Raises ValueError if the file is not laid out as nvcc 11 to 13 lay it out."""
     try:
-        sections = _sections(object_file)
         return [
             kernel
-            for name in _FATBIN_SECTIONS
-            for architecture, cubin in _cubins(sections.get(name, b""))
+            for architecture, cubin in cubins_in(object_file)
             for kernel in _kernels(_sections(cubin), architecture)
         ]
     except (struct.error, LookupError) as error:
         raise ValueError("unknown layout") from error
+
+
+def cubins_in(object_file: bytes) -> Iterator[tuple[int, bytes]]:
+    """Each with its architecture."""
+    sections = _sections(object_file)
+    for name in _FATBIN_SECTIONS:
+        yield from _cubins(sections.get(name, b""))
 
 
 def loaded_parts(cubin: bytes) -> dict[str, bytes]:
